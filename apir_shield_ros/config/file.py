@@ -1,0 +1,128 @@
+"""Read and write ROS parameter files, without ROS and with exactly the values that ROS sees."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from apir_shield_ros.config.scalars import format_scalar
+from apir_shield_ros.config.sections import Section, Value, parse_sections
+from apir_shield_ros.errors import ConfigError
+
+PathLike = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 4 * 2**20
+
+
+def read_limited(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """The content of a file that should be small; a ConfigError says why there is none."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(content) > max_bytes:
+        raise ConfigError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
+    return content
+
+
+def read_sections(path: PathLike) -> list[Section]:
+    """Every `ros__parameters` section of the file, in order."""
+    content = read_limited(path)
+    try:
+        return parse_sections(content)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def read_parameters(path: PathLike, node: str = "/apir") -> dict[str, Value]:
+    """The parameters that ROS would give the node of this full name, under flat dotted names.
+
+    Where several sections match, the later one wins, however specific the earlier one is.
+    """
+    sections = read_sections(path)
+    matching = [section for section in sections if section.matches(node)]
+    if not matching:
+        names = ", ".join(section.name for section in sections[:20])
+        raise ConfigError(
+            f"{path}: no section matches the node {node} ('/**/{node.rpartition('/')[2]}' would, "
+            f"in any namespace); its sections are: {names or 'none'}"
+        )
+    values: dict[str, Value] = {}
+    for section in matching:
+        if section.doubt:
+            raise ConfigError(f"{path}: {section.doubt}")
+        values.update(section.values)
+    return values
+
+
+def parameter_files(argv: Iterable[str]) -> list[str]:
+    """The files that a node's command line passes with `--ros-args --params-file`."""
+    files = []
+    among_ros_arguments = False
+    arguments = iter(argv)
+    for argument in arguments:
+        if argument in ("--ros-args", "--"):
+            among_ros_arguments = argument == "--ros-args"
+        elif among_ros_arguments and argument == "--params-file":
+            files.append(next(arguments, ""))
+    return files
+
+
+def check_parameter_files(paths: Iterable[PathLike], node: str) -> None:
+    """Refuse any file that ROS would silently ignore or misread for this node.
+
+    Each file must match by itself: the wildcard files that launch adds would otherwise hide a
+    mistyped section, and so would a base file under one with tighter limits.
+    """
+    for path in paths:
+        read_parameters(path, node)
+
+
+def format_value(value: object) -> str:
+    """A scalar, sequence or array as YAML that ROS reads back; mixed numbers become floats."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        return format_scalar(value)
+    items = [item.item() if isinstance(item, np.generic) else item for item in value]
+    if {type(item) for item in items} == {int, float}:
+        items = [float(item) for item in items]
+    if len({type(item) for item in items}) != 1:
+        raise ConfigError(f"a ROS parameter cannot be an empty or mixed list: {value!r}")
+    return f"[{', '.join(map(format_scalar, items))}]"
+
+
+def format_parameters(values: Mapping[str, object], node: str = "/**/apir") -> str:
+    """One section as text. The sections of several nodes can be joined into one file."""
+    tree: dict[str, Any] = {}
+    for name, value in values.items():
+        *groups, key = name.split(".")
+        branch: Any = tree
+        for group in groups:
+            branch = branch.setdefault(group, {}) if isinstance(branch, dict) else branch
+        if not isinstance(branch, dict) or key in branch:
+            raise ConfigError(f"'{name}': one name cannot be both a value and a group")
+        try:
+            branch[key] = format_value(value)
+        except ConfigError as error:
+            raise ConfigError(f"'{name}': {error}") from None
+    text = "".join(_lines({node: {"ros__parameters": tree or "{}"}}, ""))
+    parse_sections(text.encode())  # refuses a name that ROS would not take
+    return text
+
+
+def _lines(tree: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, branch in tree.items():
+        if isinstance(branch, str):
+            yield f"{indent}{format_scalar(key)}: {branch}\n"
+        else:
+            yield f"{indent}{format_scalar(key)}:\n"
+            yield from _lines(branch, indent + "  ")
+
+
+def write_parameters(path: PathLike, values: Mapping[str, object], node: str = "/**/apir") -> None:
+    """Write flat dotted values as a file from which ROS and `read_parameters` get them back."""
+    Path(path).write_text(format_parameters(values, node), encoding="utf-8")
