@@ -1,0 +1,62 @@
+# Each target creates .venv with the package in it. A sourced ROS 2 is used where there is one,
+# and otherwise the pinned wheels of the distribution that WHEELS names: jazzy or kilted.
+PYTHON ?= python3
+WHEELS ?= jazzy
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+# An editable install still copies launch/ and config/, so it is renewed when they change.
+PACKAGING := Makefile setup.py package.xml $(shell find launch config -name __pycache__ -prune -o -print)
+
+ifdef ROS_DISTRO
+  VENV := .venv/.ros-sourced-$(ROS_DISTRO)
+  VENV_FLAGS := --system-site-packages
+  EXTRAS := sim,replay
+else
+  VENV := .venv/.ros-wheels-$(WHEELS)
+  EXTRAS := sim,replay,$(WHEELS)
+  # Inherited from another environment's wheels, this would load that one's libraries.
+  unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+endif
+
+.PHONY: demo test lint bench
+
+demo: .venv/.demo
+	$(BIN)/apir_shield demo $(ARGS)
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+BENCHMARKS ?= $(sort $(wildcard benchmarks/[!_]*.py))
+bench: .venv/.bench
+	@status=0; for benchmark in $(BENCHMARKS); do \
+	  printf '\n## %s\n\n' $$benchmark; $(BIN)/python $$benchmark || status=1; \
+	done; exit $$status
+
+# Two builds of ROS cannot share an environment, so one made here for another is cleared.
+$(VENV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \
+	  { echo "Python 3.10 or newer is needed; name one with PYTHON=." >&2; exit 1; }
+ifdef ROS_DISTRO
+	@$(PYTHON) -c 'import rclpy' || \
+	  { echo "$(PYTHON) cannot use the sourced ROS 2; try PYTHON=/usr/bin/python3." >&2; exit 1; }
+endif
+	$(PYTHON) -m venv $(VENV_FLAGS) $(if $(wildcard .venv/.ros-*),--clear) .venv
+	@touch $@
+
+.venv/.demo: $(VENV) $(PACKAGING)
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	@touch $@
+
+.venv/.test: $(VENV) $(PACKAGING)
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,test,lint]'
+	@touch $@
+
+.venv/.bench: $(VENV) $(PACKAGING)
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,bench]'
+	@touch $@
