@@ -23,7 +23,7 @@ _PARAMETERS = "ros__parameters"
 _NAME_PART = r"(?:[A-Za-z_]\w*|\*\*?)"
 _NODE_NAME = re.compile(rf"/?(?:{_NAME_PART}/)*{_NAME_PART}", re.ASCII)
 # rcl uses libyaml, which differs from PyYAML's own parser in small things such as tabs.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass
@@ -68,7 +68,7 @@ def _at(event: Any, text: str) -> str:
 
 class _Parser:
     def __init__(self, content: bytes) -> None:
-        self._events: Iterator[Any] = yaml.parse(content, Loader=_LOADER)
+        self._events: Iterator[Any] = yaml.parse(content, Loader=YAML_LOADER)
         self._sections: dict[str, Section] = {}
         self._groups: set[str] = set()
         # rcl leaves a nested key by cutting its path at the last separator, so after a key that
