@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from apir_shield_ros.config.file import read_parameters, write_parameters
 from apir_shield_ros.errors import ConfigError
 
-rclpy = pytest.importorskip("rclpy")
-
 seeded = settings(max_examples=80, derandomize=True, deadline=None)
 
 
@@ -18,15 +16,18 @@ def exact(values):
     return {name: repr(value) for name, value in values.items()}
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("parameters") / "params.yaml"
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "params.yaml"
 
 
-@pytest.fixture(scope="module")
-def ros_reads(path):
+@pytest.fixture
+def ros_reads(path, ros_environment):
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
     context = rclpy.Context()
-    rclpy.init(args=[], context=context)
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     # Without one lasting node, each of the others would start DDS afresh.
     keeper = rclpy.create_node("keeper", context=context)
 
