@@ -1,0 +1,5 @@
+"""Per-joint asymmetric limits: the equation, the rate limits and the limiter around them."""
+
+from apir_shield_ros.apir.core import APIR
+
+__all__ = ["APIR"]

@@ -1,0 +1,60 @@
+"""The measured pose, pieced together by name from any number of `joint_states` publishers."""
+
+from typing import Any
+
+import numpy as np
+
+from apir_shield_ros.apir.commands import NEVER, time_of
+from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.arrays import Floats
+from apir_shield_ros.clock import nanoseconds
+from apir_shield_ros.errors import MessageError
+from apir_shield_ros.messages.decode import Decoder
+from apir_shield_ros.messages.types import JOINT_STATE
+
+
+class Measurements:
+    """Each joint's latest finite position, and when it was measured."""
+
+    def __init__(self, joints: tuple[str, ...]) -> None:
+        self._joints = joints
+        self._decoder = Decoder(JOINT_STATE, joints, "position")
+        self.positions: Floats = np.zeros(len(joints))
+        self.times = np.full(len(joints), NEVER)
+
+    def receive(self, message: Any, now: int, timeout: float) -> None:
+        """Take the positions of our joints. A message that has none is somebody else's."""
+        if not len(message.position):
+            return
+        try:
+            slots, values, stamp = self._decoder.decode(message)
+        except MessageError as error:
+            if error.cause == "no known joint":
+                return
+            raise
+        measured = time_of(stamp, now, timeout)
+        finite = np.isfinite(values)
+        if not finite.all():  # another publisher may measure that joint; if none does, it ages
+            slots, values = slots[finite], values[finite]
+        self.positions[slots] = values
+        self.times[slots] = measured
+
+    def forget(self) -> None:
+        """Count every joint as never measured."""
+        self.times[:] = NEVER
+
+    def stale_joints(self, now: int, timeout: float) -> list[str]:
+        """The joints without a fresh position."""
+        return [self._joints[i] for i in np.flatnonzero(self.times < now - nanoseconds(timeout))]
+
+    def out_of_range(self, settings: Settings) -> str | None:
+        """Why the output cannot start from this pose, if a joint is too far outside its limits."""
+        lower, upper = settings.limits.lower, settings.limits.upper
+        excess = np.maximum(lower - self.positions, self.positions - upper)
+        for joint in np.flatnonzero(excess > settings.start_tolerance):
+            return (
+                f"'{self._joints[joint]}' is measured at {self.positions[joint]:g}, outside "
+                f"[{lower[joint]:g}, {upper[joint]:g}] by more than start_tolerance; "
+                "move it inside or widen its limits"
+            )
+        return None

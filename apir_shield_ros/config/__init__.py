@@ -1,0 +1,1 @@
+"""Parameter files, and the one description of each parameter."""

@@ -1,0 +1,251 @@
+"""From the APIR node's parameters to the limiter's `Settings`, validated as a whole."""
+
+import itertools
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from apir_shield_ros.apir.core import APIR
+from apir_shield_ros.apir.joint_values import default_neutral, require, require_within
+from apir_shield_ros.apir.motion import Limits
+from apir_shield_ros.apir.settings import Input, Settings
+from apir_shield_ros.arrays import Floats
+from apir_shield_ros.config import apir_parameters as described
+from apir_shield_ros.config.schema import Schema, Values, missing
+from apir_shield_ros.errors import ConfigError, suggest
+from apir_shield_ros.messages.encode import Output
+from apir_shield_ros.messages.types import TRAJECTORY, TWIST_AXES, TWIST_TYPES
+
+MAX_JOINTS = 1000
+MAX_MODES = 256
+MAX_INPUTS = 32
+
+
+def apir_schema(values: Values) -> Schema:
+    """Every parameter that the node can have with these joints, modes and inputs."""
+    if "joints" not in values:
+        # A mistyped key is the likelier cause, so look for one first.
+        top = {name: value for name, value in values.items() if "." not in name}
+        Schema(described.PARAMETERS, joint=(), mode=(), input=()).validate(top)
+    joints = described.JOINTS.check("joints", values["joints"])
+    modes = described.MODES.check("modes", values["modes"]) if "modes" in values else ()
+    inputs = _input_names(values)
+    for what, names, most in (
+        ("joints", joints, MAX_JOINTS),
+        ("modes", modes, MAX_MODES),
+        ("inputs", inputs, MAX_INPUTS),
+    ):
+        if len(names) > most:
+            raise ConfigError(f"there are {len(names)} {what}; the limit is {most}")
+    profiles = [name for name in values if name.startswith("profiles.")]
+    prefixes = tuple(f"profiles.{mode}." for mode in modes)
+    for name in profiles:
+        if not name.startswith(prefixes):
+            mode = name.split(".")[1]
+            raise ConfigError(f"{name}: '{mode}' is not in modes; {suggest(mode, modes)}")
+    return Schema(described.PARAMETERS, joint=joints, mode=_profiled(values, modes), input=inputs)
+
+
+def apir_settings(values: Values) -> Settings:
+    """The settings that flat parameters describe, or a ConfigError that names joint and key."""
+    values = apir_schema(values).validate(values)
+    joints, interface, modes = values["joints"], values["interface"], values.get("modes", ())
+    _check_keys(values)
+    for key in ("command_timeout", "measurement_timeout", "mode_timeout"):
+        needed = {"measurement_timeout": interface == "position", "mode_timeout": bool(modes)}
+        if needed.get(key, True) and values[key] * values["rate"] < 1:
+            raise ConfigError(f"{key} is {values[key]:g} s, which is less than one period of rate")
+
+    def column(key: str, default: Any = math.inf) -> Floats:
+        return _column(values, "limits.{}." + key, key, default)
+
+    lower, upper, max_rate = column("lower"), column("upper"), column("max_rate")
+    apir = APIR(
+        lower,
+        upper,
+        column("p1"),
+        column("p2"),
+        column("gamma"),
+        column("neutral", default_neutral(lower, upper)),
+        max_rate,
+        values["command_mode"],
+        joints,
+    )
+    slowdown = column("max_slowdown_rate", max_rate)
+    limits = Limits(lower, upper, max_rate, slowdown, column("max_acceleration"))
+    stop = None if interface == "position" else column("stop_value", 0.0)
+    profiles = {mode: _profile(values, mode, limits) for mode in _profiled(values, modes)}
+    if stop is not None:
+        key = "stop_value" if interface == "effort" else "the velocity of a stop"
+        require_within(joints, key, stop, lower, upper, "the limits")
+        for mode, profile in profiles.items():
+            require_within(joints, key, stop, profile.lower, profile.upper, f"profile '{mode}'")
+    if values["scale_together"] and not (
+        interface == "velocity" and apir.command_mode == "target" and len(set(apir.p2)) == 1
+    ):
+        raise ConfigError(
+            "scale_together needs interface velocity, command_mode target and the same p2 for "
+            "every joint; anything else bends the path"
+        )
+    output = _output(values)
+    return Settings(
+        rate=values["rate"],
+        interface=interface,
+        joints=joints,
+        apir=apir,
+        limits=limits,
+        profiles=profiles,
+        stop_value=stop,
+        max_tracking_error=column("max_tracking_error"),
+        start_tolerance=column("start_tolerance", 0.02 * np.minimum(upper - lower, 1.0)),
+        scale_together=values["scale_together"],
+        command_timeout=values["command_timeout"],
+        measurement_timeout=values["measurement_timeout"],
+        measurement_topic=values["measurement_topic"],
+        modes=modes,
+        mode_timeout=values["mode_timeout"],
+        mode_topic=values["mode_topic"],
+        inputs=_inputs(values, output),
+        output=output,
+        use_sim_time=values["use_sim_time"],
+    )
+
+
+def keep_neutrals(values: Values, running: Settings) -> dict[str, Any]:
+    """Retuned parameters, with each default neutral that they would move stated as it stands."""
+    checked, kept = apir_schema(values).validate(values), dict(values)
+    if running.apir.command_mode == "direct" and "neutral" not in values:
+        lower = _column(checked, "limits.{}.lower", "lower", math.nan)
+        upper = _column(checked, "limits.{}.upper", "upper", math.nan)
+        defaults = default_neutral(lower, upper)
+        for joint, old, new in zip(running.joints, running.apir.neutral, defaults, strict=True):
+            if old != new:
+                kept.setdefault(f"limits.{joint}.neutral", float(old))
+    return kept
+
+
+def _column(values: Values, own_key: str, shared_key: str, default: Any) -> Floats:
+    """For each joint its own value, else the one stated for all joints, else the default."""
+    joints = values["joints"]
+    fallbacks = np.broadcast_to(values.get(shared_key, default), len(joints))
+    head, _, tail = own_key.rpartition("{}")
+    pairs = zip(joints, fallbacks, strict=True)
+    return np.array([values.get(head + joint + tail, other) for joint, other in pairs], float)
+
+
+def _check_keys(values: Values) -> None:
+    """Refuse a joint's key that is missing, or that its interface would ignore."""
+    interface = values["interface"]
+    for name in values:
+        only_for = described.ONLY_FOR.get(name.rpartition(".")[2], interface)
+        if only_for != interface:
+            raise ConfigError(f"{name} is for {only_for} joints, but interface is {interface}")
+    for parameter in described.JOINT_PARAMETERS:
+        if parameter.name in described.REQUIRED_FOR[interface] and parameter.name not in values:
+            for joint in values["joints"]:
+                if (name := f"limits.{joint}.{parameter.name}") not in values:
+                    raise missing(name, parameter)
+
+
+def _profiled(values: Values, modes: tuple[str, ...]) -> list[str]:
+    names = [name for name in values if name.startswith("profiles.")]
+    return [mode for mode in modes if any(name.startswith(f"profiles.{mode}.") for name in names)]
+
+
+def _profile(values: Values, mode: str, own: Limits) -> Limits:
+    joints, prefix = values["joints"], f"profiles.{mode}."
+    changes: dict[str, Floats] = {}
+    for key in described.PROFILE_KEYS:
+        base = getattr(own, key)
+        # A gentler max_rate leaves the rate of stopping alone, unless the profile states that too.
+        if key == "max_slowdown_rate" and values["interface"] != "velocity":
+            changes[key] = changes["max_rate"]
+            continue
+        changes[key] = _column(values, prefix + "{}." + key, prefix + key, base)
+        tighter = changes[key] >= base if key == "lower" else changes[key] <= base
+        rule = f"a profile can only tighten the joint's own {base[np.argmin(tighter)]:g}"
+        require(joints, tighter, f"{key} in profile '{mode}'", changes[key], rule)
+    ordered = changes["lower"] <= changes["upper"]
+    require(joints, ordered, f"lower in profile '{mode}'", changes["lower"], "upper is below it")
+    return replace(own, **changes)
+
+
+def _input_names(values: Values) -> list[str]:
+    keys = (name.split(".") for name in values if name.startswith("inputs."))
+    return sorted({key[1] for key in keys if len(key) > 2}) or ["policy"]
+
+
+def _inputs(values: Values, output: Output) -> tuple[Input, ...]:
+    inputs = tuple(_input(values, name) for name in _input_names(values))
+    topics = {output.topic: "output.topic"}
+    if values["interface"] == "position":
+        topics.setdefault(values["measurement_topic"], "measurement_topic")
+    if "modes" in values:
+        topics.setdefault(values["mode_topic"], "mode_topic")
+    for source in inputs:
+        if source.topic in topics:
+            raise ConfigError(
+                f"inputs.{source.name}.topic and {topics[source.topic]} are both '{source.topic}'"
+            )
+    for first, second in itertools.combinations(inputs, 2):
+        if first.topic == second.topic and first.type != second.type:
+            raise ConfigError(
+                f"inputs '{first.name}' and '{second.name}' read '{first.topic}' as different types"
+            )
+        joints = sorted(set(first.joints) & set(second.joints))
+        modes = sorted(set(first.modes) & set(second.modes))
+        if joints and (modes or not first.modes):
+            when = f" in mode '{modes[0]}'" if modes else ""
+            raise ConfigError(
+                f"inputs '{first.name}' and '{second.name}' could both drive joint '{joints[0]}'"
+                f"{when}; give them separate joints or separate modes"
+            )
+    return inputs
+
+
+def _input(values: Values, name: str) -> Input:
+    prefix = f"inputs.{name}."
+    chosen = {}
+    for key in ("joints", "modes"):
+        known = values.get(key, ())
+        chosen[key] = values.get(prefix + key, known)
+        for unknown in sorted(set(chosen[key]) - set(known)):
+            raise ConfigError(
+                f"{prefix}{key}: '{unknown}' is not in {key}; {suggest(unknown, known)}"
+            )
+    joints = chosen["joints"]
+    for key in ("scale", "offset"):
+        numbers = values[prefix + key]
+        if isinstance(numbers, tuple) and len(numbers) != len(joints):
+            raise ConfigError(f"{prefix}{key} has {len(numbers)} values for {len(joints)} joints")
+        chosen[key] = np.full(len(joints), numbers)
+    _check_type(prefix + "type", values, joints)
+    return Input(name, values[prefix + "topic"], values[prefix + "type"], **chosen)
+
+
+def _output(values: Values) -> Output:
+    _check_type("output.type", values, values["joints"])
+    return Output(
+        topic=values["output.topic"],
+        type=values["output.type"],
+        joints=values["joints"],
+        interface=values["interface"],
+        frame_id=values.get("output.frame_id", ""),
+        time_from_start=values.get("output.time_from_start", 2 / values["rate"]),
+        silent_when_stopped=values["output.silent_when_stopped"],
+    )
+
+
+def _check_type(key: str, values: Values, joints: tuple[str, ...]) -> None:
+    message_type, interface = values[key], values["interface"]
+    twist = message_type in TWIST_TYPES
+    needed = "velocity" if twist else "position" if message_type == TRAJECTORY else interface
+    if interface != needed:
+        raise ConfigError(f"{key} {message_type} needs interface {needed}, not {interface}")
+    for joint in joints:
+        if twist and joint not in TWIST_AXES:
+            raise ConfigError(
+                f"{key} {message_type} has no axis '{joint}'; {suggest(joint, TWIST_AXES)}"
+            )

@@ -1,0 +1,214 @@
+"""The description of each parameter of the APIR node."""
+
+from dataclasses import replace
+
+from apir_shield_ros.apir.core import COMMAND_MODES
+from apir_shield_ros.apir.joint_values import MAX_GAIN, MAX_GAMMA, MAX_LIMIT, MIN_GAIN, MIN_RATE
+from apir_shield_ros.config.schema import NODE_PARAMETERS, Parameter
+from apir_shield_ros.messages.types import FLOAT64_ARRAY, INPUT_TYPES, OUTPUT_TYPES
+
+INTERFACES = ("position", "velocity", "effort")
+UNIT = "joint unit"
+
+
+def _timeout(name: str, description: str, default: float) -> Parameter:
+    return Parameter(name, "number", description, "s", default, low=1e-4, high=3600, live=True)
+
+
+def _value(name: str, description: str) -> Parameter:
+    return Parameter(name, "number", description, UNIT, low=-MAX_LIMIT, high=MAX_LIMIT, live=True)
+
+
+def _bound(name: str, description: str, unit: str) -> Parameter:
+    return Parameter(name, "number", description, unit, low=MIN_RATE, live=True)
+
+
+JOINTS = Parameter("joints", "names", "The joints, in the output's order.", required=True)
+MODES = Parameter("modes", "names", "Every mode that the shield may send. Leave out without one.")
+
+GENERAL_PARAMETERS = (
+    JOINTS,
+    Parameter(
+        "interface",
+        "text",
+        "What the driver takes: position, velocity or effort.",
+        required=True,
+        choices=INTERFACES,
+    ),
+    Parameter(
+        "command_mode",
+        "text",
+        "Use direct for a policy that was trained through APIR, and target for any other source.",
+        required=True,
+        choices=COMMAND_MODES,
+    ),
+    Parameter("rate", "number", "How often the output is sent.", "Hz", 500.0, low=1, high=10_000),
+    _timeout("command_timeout", "How long a command is obeyed.", 0.1),
+    _timeout("measurement_timeout", "How long a measured position counts as fresh.", 0.25),
+    Parameter("measurement_topic", "text", "Where positions are measured.", default="joint_states"),
+    MODES,
+    _timeout("mode_timeout", "How long a mode counts as fresh; a few of the shield's ticks.", 1.5),
+    Parameter("mode_topic", "text", "Where the shield sends the mode.", default="mode"),
+    Parameter(
+        "scale_together",
+        "boolean",
+        "Cut all velocities by one factor, which keeps a path's curvature. "
+        "Needs command_mode target and one p2.",
+        default=False,
+        live=True,
+    ),
+)
+
+JOINT_PARAMETERS = (
+    _value("lower", "The lowest output."),
+    _value("upper", "The highest output."),
+    _value(
+        "neutral",
+        "Where a direct command has no effect. By default 0 if the range has it, else its middle.",
+    ),
+    Parameter(
+        "p1",
+        "number",
+        "The command's gain; direct mode only.",
+        "1/s",
+        20.0,
+        low=MIN_GAIN,
+        high=MAX_GAIN,
+        live=True,
+    ),
+    Parameter(
+        "p2",
+        "number",
+        "The pull towards neutral, or towards the target; 1/p2 is the lag. "
+        "In target mode .inf means no lag.",
+        "1/s",
+        20.0,
+        low=MIN_GAIN,
+        live=True,
+    ),
+    Parameter(
+        "gamma",
+        "integer",
+        "Even; the higher, the later a direct command is compressed.",
+        default=2,
+        low=2,
+        high=MAX_GAMMA,
+        live=True,
+    ),
+    _bound(
+        "max_rate",
+        "The fastest change of the output. A position joint must state it, since the equation "
+        "does not bound speed: use the joint's rated speed or less, or .inf for no limit.",
+        f"{UNIT}/s",
+    ),
+    _bound(
+        "max_slowdown_rate",
+        "Velocities: the fastest change towards zero, stops included. By default max_rate.",
+        f"{UNIT}/s",
+    ),
+    _bound("max_acceleration", "Positions: the fastest change of speed.", f"{UNIT}/s^2"),
+    _bound(
+        "max_tracking_error",
+        "How far the output may be from the measured position. A position joint must state it, "
+        "so that a joint that was held or moved does not leap: use somewhat more than the "
+        "driver's error at full speed, or .inf for no limit.",
+        UNIT,
+    ),
+    Parameter(
+        "start_tolerance",
+        "number",
+        "Positions: how far outside its limits a joint may be measured and still start, "
+        "at the limit. By default 0.02, or 2% of a range narrower than 1.",
+        UNIT,
+        low=0,
+        high=MAX_LIMIT,
+        live=True,
+    ),
+    _value(
+        "stop_value",
+        "The effort to send on a timeout. An effort joint must state it, since zero torque "
+        "drops an arm: use 0 only if the driver compensates gravity or the joint bears no load.",
+    ),
+)
+"""Each stands under `limits.<joint>`, or at the top for every joint that does not state it."""
+
+ONLY_FOR = {
+    "max_slowdown_rate": "velocity",
+    "max_acceleration": "position",
+    "max_tracking_error": "position",
+    "start_tolerance": "position",
+    "stop_value": "effort",
+}
+REQUIRED_FOR = {
+    "position": ("lower", "upper", "max_rate", "max_tracking_error"),
+    "velocity": ("lower", "upper"),
+    "effort": ("lower", "upper", "stop_value"),
+}
+PROFILE_KEYS = ("lower", "upper", "max_rate", "max_slowdown_rate", "max_acceleration")
+
+INPUT_PARAMETERS = (
+    Parameter("inputs.<input>.topic", "text", "Where commands arrive.", default="policy/command"),
+    Parameter(
+        "inputs.<input>.type",
+        "text",
+        "The commands' message type.",
+        default=FLOAT64_ARRAY,
+        choices=INPUT_TYPES,
+    ),
+    Parameter(
+        "inputs.<input>.joints", "names", "The joints that it drives, in its order. By default all."
+    ),
+    *(
+        Parameter(
+            f"inputs.<input>.{key}",
+            "numbers",
+            "The command is offset + scale * value. One number, or one for each of its joints.",
+            default=default,
+            low=-MAX_LIMIT,
+            high=MAX_LIMIT,
+        )
+        for key, default in (("scale", 1.0), ("offset", 0.0))
+    ),
+    Parameter("inputs.<input>.modes", "names", "The modes in which it is obeyed. By default all."),
+)
+
+OUTPUT_PARAMETERS = (
+    Parameter("output.topic", "text", "The driver's command topic.", default="actuator/command"),
+    Parameter(
+        "output.type",
+        "text",
+        "The driver's message type.",
+        default=FLOAT64_ARRAY,
+        choices=OUTPUT_TYPES,
+    ),
+    Parameter("output.frame_id", "text", "The header's frame, for types that have one."),
+    Parameter(
+        "output.time_from_start",
+        "number",
+        "When a JointTrajectory's one point is due. By default two periods.",
+        "s",
+        low=1e-6,
+        high=10,
+    ),
+    Parameter(
+        "output.silent_when_stopped",
+        "boolean",
+        "Send nothing once a timeout's stop is complete, so that twist_mux can give way.",
+        default=False,
+    ),
+)
+
+PARAMETERS = (
+    *GENERAL_PARAMETERS,
+    *JOINT_PARAMETERS,
+    *(replace(key, name=f"limits.<joint>.{key.name}", default=None) for key in JOINT_PARAMETERS),
+    *(
+        replace(key, name=f"profiles.<mode>.{joint}{key.name}")
+        for key in JOINT_PARAMETERS
+        if key.name in PROFILE_KEYS
+        for joint in ("", "<joint>.")
+    ),
+    *INPUT_PARAMETERS,
+    *OUTPUT_PARAMETERS,
+    *NODE_PARAMETERS,
+)

@@ -1,0 +1,1 @@
+"""Messages to named vectors and back, for rclpy and rosbags messages alike."""

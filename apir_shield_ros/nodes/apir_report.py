@@ -1,0 +1,112 @@
+"""The APIR node's entry on `/diagnostics`, and its log."""
+
+from typing import NamedTuple
+
+from rclpy.node import Node
+
+from apir_shield_ros.apir.commands import NEVER
+from apir_shield_ros.apir.health import Health, Ticks
+from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.status import State, Status
+from apir_shield_ros.clock import SECOND
+from apir_shield_ros.nodes.base import Report
+
+_LEVELS = {State.OUT_OF_RANGE: "error", State.TIMED_OUT: "warn"}
+_MISSED_SHARE_TO_WARN = 0.05
+
+
+class Snapshot(NamedTuple):
+    """What is copied from the limiter while the loop is held."""
+
+    status: Status | None
+    """None while the node is inactive."""
+    values: dict[str, object]
+    refused: int
+    timeouts: int
+    missed: int
+
+
+class Reporter:
+    """Words the limiter's counters once a second, away from the control loop."""
+
+    def __init__(self, node: Node, limiter: Limiter, topic: str) -> None:
+        self._node = node
+        self._limiter = limiter
+        self._topic = topic
+        self._health = Health(limiter.settings)
+        self._previous = Snapshot(None, {}, 0, 0, 0)
+        self._suspects: list[str] = []
+        self._logged: list[str] = []
+
+    def snapshot(self, now: int, active: bool) -> Snapshot:
+        """Copy the limiter's state; the caller keeps it from changing meanwhile."""
+        limiter = self._limiter
+        status = limiter.status() if active else None
+        refused = sum(limiter.refusals.values())
+        values: dict[str, object] = {
+            "state": status.state.value if status else "inactive",
+            "mode": limiter.mode or "none",
+            "missed ticks": limiter.missed_ticks,
+            "timeouts": limiter.timeouts,
+            "refused": refused,
+            "last refusal": limiter.last_refusal or "none",
+        }
+        values |= {f"refused {cause}": count for cause, count in limiter.refusals.items()}
+        for name, sent in limiter.commands.latest.items():
+            age = "never" if sent == NEVER else f"{(now - sent) / SECOND:.3f}"
+            values[f"command age {name} (s)"] = age
+        return Snapshot(status, values, refused, limiter.timeouts, limiter.missed_ticks)
+
+    def report(self, snapshot: Snapshot, ticks: Ticks, now: int) -> Report:
+        """The diagnostics since the last report. What has changed is logged too."""
+        status, previous, self._previous = snapshot.status, self._previous, snapshot
+        level = _LEVELS.get(status.state, "ok") if status else "ok"
+        findings = [(level, str(status or "inactive"))]
+        if snapshot.timeouts > previous.timeouts and level == "ok":
+            findings.append(("warn", "timed out within the last second"))
+        if snapshot.refused > previous.refused:
+            findings.append(("warn", f"refused {snapshot.values['last refusal']}"))
+        if snapshot.missed - previous.missed > _MISSED_SHARE_TO_WARN * len(ticks.lateness):
+            findings.append(("warn", f"over {_MISSED_SHARE_TO_WARN:.0%} of the ticks are missed"))
+        rivals = ", ".join(self._other_publishers())
+        if rivals:
+            findings.append(("error", f"{self._topic} is also published by {rivals}"))
+        self._log(findings)
+        levels = {level for level, _ in findings}
+        return Report(
+            next(level for level in ("error", "warn", "ok") if level in levels),
+            "; ".join(text for _, text in findings),
+            snapshot.values
+            | self._health.digest(ticks, now)
+            | {"other publishers": rivals or "none"},
+        )
+
+    def _other_publishers(self) -> list[str]:
+        """Those seen twice in a row, since discovery tells a publisher's node name late."""
+        node = self._node
+        names = [
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+            for info in node.get_publishers_info_by_topic(self._topic)
+            if not (
+                info.node_name.startswith("watchdog")
+                and info.node_namespace == node.get_namespace()
+            )
+        ]
+        if node.get_fully_qualified_name() in names:
+            names.remove(node.get_fully_qualified_name())
+        suspects, self._suspects = self._suspects, names
+        return sorted(set(names) & set(suspects))
+
+    def _log(self, findings: list[tuple[str, str]]) -> None:
+        logger = self._node.get_logger()
+        for level, text in findings:
+            if text in self._logged:
+                continue
+            # rclpy ties a severity to each line of source that logs.
+            if level == "error":
+                logger.error(text)
+            elif level == "warn":
+                logger.warning(text)
+            else:
+                logger.info(text)
+        self._logged = [text for _, text in findings]

@@ -1,0 +1,78 @@
+"""Message types by name, the QoS that matches every peer, and subscriptions that a loop polls."""
+
+import array
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
+
+from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.messages.encode import Encoder, Output
+
+INBOX_DEPTH = 32
+"""The most messages taken from one topic in one cycle. A faster flood loses its oldest ones."""
+
+LATEST_ONLY = QoSProfile(depth=1)
+"""For publishing commands: reliable, but with no backlog to resend to a subscriber that stalled."""
+
+
+def listening_qos(depth: int = INBOX_DEPTH) -> QoSProfile:
+    """Best effort and volatile: it matches every publisher, and never gets a latched message."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def message_class(name: str) -> Any:
+    """The installed message type called `package/msg/Name`."""
+    module, _, kind = name.rpartition("/")
+    try:
+        if module.count("/") == 1 and module.endswith("/msg"):
+            return getattr(import_module(module.replace("/", ".")), kind)
+    except (ImportError, AttributeError, TypeError):
+        pass
+    raise ConfigError(f"'{name}' is not an installed message type of the form package/msg/Name")
+
+
+def new_message(message_type: str, /, **fields: Any) -> Any:
+    """rclpy's `messages.encode.MessageFactory`."""
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray):
+            fields[name] = array.array("d", value.tolist())
+    return message_class(message_type)(**fields)
+
+
+def output_encoder(output: Output) -> Encoder:
+    """An encoder whose bytes a publisher of `output.type` can send."""
+    return Encoder(output, new_message, serialize_message)
+
+
+class _NotForExecutors(ReentrantCallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Inbox:
+    """A subscription that is read on demand; an executor costs more than a whole tick."""
+
+    def __init__(
+        self, node: Node, message_type: str, topic: str, qos: QoSProfile | None = None
+    ) -> None:
+        self._type = message_class(message_type)
+        self.subscription = node.create_subscription(
+            self._type,
+            topic,
+            lambda _: None,
+            qos or listening_qos(),
+            callback_group=_NotForExecutors(),
+        )
+        self._take = self.subscription.handle.take_message
+
+    def take(self) -> list[Any]:
+        """The messages that have arrived since the last call, oldest first."""
+        messages: list[Any] = []
+        while len(messages) < INBOX_DEPTH and (taken := self._take(self._type, False)):
+            messages.append(taken[0])
+        return messages
