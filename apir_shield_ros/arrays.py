@@ -40,6 +40,11 @@ def at_most(xp: Any, value: Array, upper: Array) -> Array:
     return np.minimum(value, upper) if xp is np else xp.clamp(value, max=upper)
 
 
+def positive_part(xp: Any, value: Array, zero: Array) -> Array:
+    """`at_least(value, zero)`, but with no gradient at zero."""
+    return np.maximum(value, zero) if xp is np else xp.relu(value)
+
+
 def like(values: Floats, template: Array) -> Array:
     """Constants as an array of the template's kind, dtype and device."""
     xp = namespace(template)

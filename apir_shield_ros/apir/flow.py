@@ -11,7 +11,7 @@ Nothing here clamps its result or branches on data. docs/guarantees.md has the d
 import math
 from typing import Any, NamedTuple, Protocol
 
-from apir_shield_ros.arrays import Array, at_least, at_most, clip, namespace
+from apir_shield_ros.arrays import Array, at_least, at_most, clip, namespace, positive_part
 
 SUB_STEP = 1e-3
 """The longest sub-step in seconds for gamma above 2, up to `MAX_SUB_STEPS` of them."""
@@ -88,7 +88,8 @@ class RiccatiFlow:
         # 1 - q without cancellation: it sets how long a huge command takes to leave the far limit.
         self._slack = 2 / ((one + behind.stiffness) * (one + behind.settled))
         behind.settled = behind.settled + TINY  # a zero command has a finite crossing time too
-        self._behind = behind
+        self._behind, self._backwards = behind, -behind.width
+        self._spread = behind.settled + one / behind.settled
         self._fade = xp.exp(behind.decay * -dt)
 
     def __call__(self, u: Array) -> Array:
@@ -96,12 +97,12 @@ class RiccatiFlow:
         zero = joints.zero
         mirrored = (u - joints.neutral) * self._sign
         lead = at_least(xp, mirrored, zero)
-        lag = (lead - mirrored) / behind.width
+        lag = positive_part(xp, mirrored / self._backwards, zero)
 
         # Behind neutral until the gap has shrunk to q; this part is zero once it has.
-        gap = (behind.settled + lag) / (joints.one - lag + lag * self._slack)
-        before = at_most(xp, behind.gap(gap * self._fade), zero)
-        crossing_time = xp.log(gap / behind.settled) / behind.decay
+        divisor = joints.one - lag + lag * self._slack
+        before = at_most(xp, behind.gap((behind.settled + lag) / divisor * self._fade), zero)
+        crossing_time = xp.log1p(lag * self._spread / divisor) / behind.decay  # log(gap / q)
 
         # Ahead of neutral for the rest of the step; this part is zero if no time is left.
         fade = xp.exp(ahead.decay * at_most(xp, crossing_time - self._dt, zero))
