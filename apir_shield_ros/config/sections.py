@@ -103,7 +103,7 @@ class _Parser:
             if depth > 0 and (culprit := self._derailed_by):
                 raise ConfigError(
                     _at(culprit, f"ROS misplaces the keys after '{culprit.value}'")
-                    + "; write each part of that name as a level of its own"
+                    + "; write each part of that name as a level of its own, as in a: {b: ...}"
                 )
             self._derailed_by = None
             yield key, self._next()
