@@ -12,6 +12,9 @@ ifdef ROS_DISTRO
   VENV := .venv/.ros-sourced-$(ROS_DISTRO)
   VENV_FLAGS := --system-site-packages
   EXTRAS := sim,replay
+  # So that `ros2 launch`, which runs outside .venv, finds this package in the tests.
+  export AMENT_PREFIX_PATH := $(CURDIR)/.venv:$(AMENT_PREFIX_PATH)
+  export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 else
   VENV := .venv/.ros-wheels-$(WHEELS)
   EXTRAS := sim,replay,$(WHEELS)
@@ -54,7 +57,7 @@ endif
 	@touch $@
 
 .venv/.test: $(VENV) $(PACKAGING)
-	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,test,lint]'
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),onnx,learn,test,lint]'
 	@touch $@
 
 .venv/.bench: $(VENV) $(PACKAGING)

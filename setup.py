@@ -49,9 +49,10 @@ setup(
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "sim": ["mujoco>=3.2"],
         "replay": ["rosbags>=0.11,<0.12"],
+        "onnx": ["onnxruntime>=1.17"],
         "learn": ["torch>=2.4", "gymnasium>=1.0"],
         # Jazzy's launch_testing plugin stops pytest 9 from starting.
-        "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy"],
+        "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy", "onnx"],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
         "bench": ["scipy"],
     },

@@ -67,6 +67,8 @@ def safety_nodes(context):
         ),
         Node(
             executable="watchdog_node",
+            name="watchdog",
+            parameters=[clock],
             condition=IfCondition(LaunchConfiguration("watchdog")),
             **common,
         ),

@@ -5,6 +5,7 @@ from pathlib import Path
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -32,7 +33,10 @@ def generate_launch_description():
                 "namespace", default_value="", description="The robot's namespace."
             ),
             OpaqueFunction(function=driver),
-            IncludeLaunchDescription(PythonLaunchDescriptionSource(str(HARDWARE))),
+            IncludeLaunchDescription(
+                PythonLaunchDescriptionSource(str(HARDWARE)),
+                launch_arguments=[("params_file", LaunchConfiguration("params_file"))],
+            ),
         ]
     )
 
