@@ -103,6 +103,36 @@ class Motion(NamedTuple):
             reached = xp.where(arrives, goal, clip(xp, shared, self.floor, self.ceiling))
         return reached, reached - u
 
+    def entered(self, old: "Motion", u: Array, change: Array) -> tuple["Motion", Array]:
+        """These limits for an output that came through `old`, and where it cannot stop in time.
+
+        Such a joint brakes as hard as it was allowed to before, which keeps it within the range
+        that held before.
+        """
+        xp = namespace(u)
+        floor, ceiling = xp.minimum(self.lower, u), xp.maximum(self.upper, u)
+        if self.bend is None:
+            return self._replace(floor=floor, ceiling=ceiling), xp.zeros_like(u, dtype=bool)
+        room = xp.where(change > 0, ceiling - u, u - floor)
+        overruns = abs(change) - self.bend > stoppable_step(xp, room, self.bend)
+        earlier = UNLIMITED if old.bend is None else old.bend
+        motion = self._replace(
+            floor=xp.where(overruns, xp.minimum(floor, old.floor), floor),
+            ceiling=xp.where(overruns, xp.maximum(ceiling, old.ceiling), ceiling),
+            bend=xp.where(overruns, at_least(xp, self.bend, earlier), self.bend),
+            step=xp.where(overruns, 0.0, self.step),
+        )
+        return motion, overruns
+
+    def within(self, u: Array, window: tuple[Array, Array]) -> "Motion":
+        """The range narrowed to a window around the measured pose, which never draws `u` out."""
+        xp = namespace(u)
+        floor, ceiling = xp.minimum(self.lower, u), xp.maximum(self.upper, u)
+        return self._replace(
+            lower=clip(xp, clip(xp, self.lower, *window), floor, ceiling),
+            upper=clip(xp, clip(xp, self.upper, *window), floor, ceiling),
+        )
+
     def _highest(self, xp: Any, u: Array) -> Array:
         """The highest next output: slow down to zero, then speed up for the rest of the tick."""
         slowed = at_most(xp, at_least(xp, -u, 0.0), self.slowdown_step)
