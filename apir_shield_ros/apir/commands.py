@@ -61,7 +61,7 @@ class Commands:
         source = self._inputs[name]
         slots, values, stamp = self._decoders[name].decode(message)
         finite = np.isfinite(values)
-        if not finite.all():
+        if np.count_nonzero(finite) < len(finite):
             bad = int(np.argmin(finite))
             raise MessageError("not finite", f"'{source.joints[slots[bad]]}' is {values[bad]}")
         sent = time_of(stamp, now, timeout)
@@ -96,7 +96,7 @@ class Commands:
         count = int(np.count_nonzero(self.driven))
         if count < len(self._times):
             self._times[~self.driven] = NEVER  # a longer timeout set later must not revive them
-        self.review_at = int(self._times[self.driven].min()) + span if count else FOREVER
+        self.review_at = min(self._times[self.driven].tolist()) + span if count else FOREVER
         return count
 
     def silent_inputs(self, mode: str | None) -> list[str]:

@@ -32,7 +32,6 @@ class Limiter:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         self.commands = Commands(settings)
         self.measurements = Measurements(settings.joints)
         self.mode: str | None = None
@@ -46,10 +45,8 @@ class Limiter:
         self._now = self._mode_time = self._deaf_until = NEVER
         self._trajectory: Trajectory | None = None
         self._driven_count = self._stops_sent = 0
-        self._tracked = np.isfinite(settings.max_tracking_error)
-        self._tracks = bool(self._tracked.any())
         self._measured_until = FOREVER
-        self._window_is_stale = True
+        self._use(settings)
 
     def on_command(self, name: str, message: Any, now: int) -> MessageError | None:
         """A message for the input called `name`."""
@@ -112,10 +109,7 @@ class Limiter:
         """Use new limits, gains, profiles and timeouts from the next tick."""
         if self.settings.modes and self._fresh_mode(self._now) is None:
             self._mode_time = NEVER  # a longer timeout must not revive it
-        self.settings = settings
-        self._tracked = np.isfinite(settings.max_tracking_error)
-        self._tracks = bool(self._tracked.any())
-        self._window_is_stale = True
+        self._use(settings)
         self._apply_limits()
 
     def stop(self) -> Iterator[Floats]:
@@ -206,6 +200,13 @@ class Limiter:
                 return None
         return output
 
+    def _use(self, settings: Settings) -> None:
+        self.settings: Settings = settings
+        self._tracked = np.flatnonzero(np.isfinite(settings.max_tracking_error))
+        self._tracks = len(self._tracked) > 0
+        self._leeway = np.stack([-settings.max_tracking_error, settings.max_tracking_error])
+        self._window_is_stale = True
+
     def _start_from_measurement(self, time: int) -> Floats | None:
         settings, measured = self.settings, self.measurements
         if measured.stale_joints(time, settings.measurement_timeout):
@@ -238,13 +239,11 @@ class Limiter:
             self._measured_until = FOREVER
             trajectory.track(None)
             return
-        settings, measured = self.settings, self.measurements
-        oldest = int(measured.times[self._tracked].min())
-        self._measured_until = oldest + nanoseconds(settings.measurement_timeout)
+        oldest = min(self.measurements.times[self._tracked].tolist())
+        self._measured_until = oldest + nanoseconds(self.settings.measurement_timeout)
         # An old pose must not steer: tracking may have been switched on long after the start.
         if self._now <= self._measured_until:
-            error = settings.max_tracking_error
-            trajectory.track((measured.positions - error, measured.positions + error))
+            trajectory.track(self.measurements.positions + self._leeway)
 
     def _apply_limits(self) -> None:
         self.commands.review_at = NEVER

@@ -34,7 +34,8 @@ class Measurements:
             raise
         measured = time_of(stamp, now, timeout)
         finite = np.isfinite(values)
-        if not finite.all():  # another publisher may measure that joint; if none does, it ages
+        # Another publisher may measure a joint that is NaN here; if none does, it ages.
+        if np.count_nonzero(finite) < len(finite):  # far quicker than all() on so few
             slots, values = slots[finite], values[finite]
         self.positions[slots] = values
         self.times[slots] = measured

@@ -124,8 +124,8 @@ class Motion(NamedTuple):
         )
         return motion, overruns
 
-    def within(self, u: Array, window: tuple[Array, Array]) -> "Motion":
-        """The range narrowed to a window around the measured pose, which never draws `u` out."""
+    def within(self, u: Array, window: Array) -> "Motion":
+        """The range narrowed to two bounds around the measured pose, which never draw `u` out."""
         xp = namespace(u)
         floor, ceiling = xp.minimum(self.lower, u), xp.maximum(self.upper, u)
         return self._replace(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from apir_shield_ros.apir.flow import Flow
-from apir_shield_ros.apir.motion import UNLIMITED, Motion, stoppable_step
+from apir_shield_ros.apir.motion import Motion
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Flags, Floats, clip
 
@@ -14,7 +14,7 @@ class Trajectory:
     def __init__(self, settings: Settings, mode: str | None, start: Floats) -> None:
         self.output: Floats = start
         self._change: Floats = np.zeros_like(start)
-        self._window: tuple[Floats, Floats] | None = None
+        self._window: Floats | None = None
         self._flow: Flow | None = None
         self._driven: Flags | None = None
         self._motion = settings.motion(None)
@@ -38,11 +38,15 @@ class Trajectory:
             self._flow = self._settings.apir.flow(self._joints, self._limits.fit(command), dt)
             self._rest = command if self._limits.bend is None else self._flow.equilibrium()
 
-    def track(self, window: tuple[Floats, Floats] | None) -> None:
-        """Keep the output within this range around the measured pose, as far as limits allow."""
+    def track(self, window: Floats | None) -> None:
+        """Keep the output between two rows around the measured pose, as far as limits allow."""
         self._window = window
-        if not self._settling:
-            self._motion = self._steered(self._limits, self._limits.lower, self._limits.upper)
+        if self._settling:
+            return
+        limits = self._motion = self._limits
+        if window is not None:  # what `within` comes to for an output that is inside
+            steered = clip(np, window, limits.lower, limits.upper)
+            self._motion = Motion(steered[0], steered[1], *limits[2:])
 
     def jump_to(self, output: Floats) -> None:
         """Go on at rest from an output that somebody else has sent, with no command."""
@@ -82,34 +86,11 @@ class Trajectory:
 
         Returns the joints in which the equation must wait, or None once all is inside.
         """
-        u, new, old = self.output, self._limits, self._motion
-        floor, ceiling = np.minimum(new.lower, u), np.maximum(new.upper, u)
-        motion = self._steered(new, floor, ceiling)
-        overruns = np.zeros(len(u), bool)
-        if new.bend is not None:
-            # A joint that cannot stop in time brakes as hard as it was allowed to before, which
-            # keeps it within the range that held before.
-            room = np.where(self._change > 0, ceiling - u, u - floor)
-            overruns = abs(self._change) - new.bend > stoppable_step(np, room, new.bend)
-            earlier = UNLIMITED if old.bend is None else old.bend
-            motion = motion._replace(
-                floor=np.where(overruns, np.minimum(floor, old.floor), floor),
-                ceiling=np.where(overruns, np.maximum(ceiling, old.ceiling), ceiling),
-                bend=np.where(overruns, np.maximum(new.bend, earlier), new.bend),
-                step=np.where(overruns, 0.0, new.step),
-            )
-        self._motion = motion
+        u, new = self.output, self._limits
+        motion, overruns = new.entered(self._motion, u, self._change)
+        self._motion = motion if self._window is None else motion.within(u, self._window)
         self._settling = bool((overruns | (u < new.lower) | (u > new.upper)).any())
         if not self._settling:
             return None
         outside: Flags = (u < self._joints.lower) | (u > self._joints.upper)
         return outside
-
-    def _steered(self, limits: Motion, floor: Floats, ceiling: Floats) -> Motion:
-        """The limits narrowed to the tracking window, which never draws the output outwards."""
-        lower, upper = limits.lower, limits.upper
-        if self._window is not None:
-            lower, upper = (
-                clip(np, clip(np, bound, *self._window), floor, ceiling) for bound in (lower, upper)
-            )
-        return limits._replace(lower=lower, upper=upper, floor=floor, ceiling=ceiling)

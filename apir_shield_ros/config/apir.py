@@ -159,11 +159,10 @@ def _profile(values: Values, mode: str, own: Limits) -> Limits:
     changes: dict[str, Floats] = {}
     for key in described.PROFILE_KEYS:
         base = getattr(own, key)
-        # A gentler max_rate leaves the rate of stopping alone, unless the profile states that too.
-        if key == "max_slowdown_rate" and values["interface"] != "velocity":
-            changes[key] = changes["max_rate"]
-            continue
-        changes[key] = _column(values, prefix + "{}." + key, prefix + key, base)
+        default = base
+        if key == "max_slowdown_rate":  # it follows max_rate wherever it is not stated
+            default = _column(values, "limits.{}." + key, key, changes["max_rate"])
+        changes[key] = _column(values, prefix + "{}." + key, prefix + key, default)
         tighter = changes[key] >= base if key == "lower" else changes[key] <= base
         rule = f"a profile can only tighten the joint's own {base[np.argmin(tighter)]:g}"
         require(joints, tighter, f"{key} in profile '{mode}'", changes[key], rule)

@@ -1,5 +1,6 @@
 """A message as values for named joints."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ class Decoder:
         self._match = lru_cache(_NAME_ORDERS_REMEMBERED)(self._match_names)
 
     def decode(self, message: Any) -> Reading:
-        """The values for our joints, finite or not, or a MessageError."""
+        """The values for our joints, which may not be finite, or a MessageError."""
         if self._type == JOINT_STATE:
             return self._by_name(message.name, getattr(message, self._interface), _stamp(message))
         if self._type == TRAJECTORY:
@@ -52,6 +53,9 @@ class Decoder:
             twist = message.twist if stamped else message
             linear, angular = twist.linear, twist.angular
             axes = (linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
+            for axis, value in zip(TWIST_AXES, axes, strict=True):
+                if not math.isfinite(value):  # in an axis that we do not drive, too
+                    raise MessageError("not finite", f"'{axis}' is {value}")
             return self._by_name(TWIST_AXES, axes, _stamp(message) if stamped else 0)
         if len(message.data) != len(self._all):
             raise MessageError(

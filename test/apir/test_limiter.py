@@ -40,6 +40,11 @@ class TestStart:
         close(rig.run(0.02, [0, 0]), [[-0.2, 0.7], [-0.18, 0.68]])
         assert not rig.limiter.needs_measurements
 
+    def test_a_measured_pose_alone_starts_nothing(self):
+        rig = Rig(POSITION)
+        assert not len(rig.run(1, pose=[0, 0]))
+        assert rig.status == "waiting: no fresh command from policy"
+
     def test_an_old_measurement_does_not_start_it(self):
         rig = Rig(POSITION, pose=[0, 0])
         rig.run(0.25)
@@ -178,6 +183,11 @@ class TestBadMessages:
         assert rig.limiter.refusals == {"policy: not finite": 2}
         assert not rig.run(1, [np.nan, 0.3])[-1].any()
 
+    def test_a_twist_with_nan_in_any_axis(self):
+        message = twist(0.1, 0.1)
+        message.linear.y = np.nan
+        assert str(Rig(TWIST).send(message)) == "'linear_y' is nan"
+
     def test_legs_are_reordered_and_a_short_message_names_both_lengths(self):
         def legs(order):
             return [f"{leg}_{part}" for leg in order.split() for part in ("hip", "thigh", "calf")]
@@ -230,6 +240,11 @@ class TestModes:
         assert "did you mean 'work'" in str(rig.limiter.on_mode(mode("wrok"), rig.now))
         assert not rig.run(0.6, [1, 1])[-1].any()
         assert rig.limiter.timeouts == 2
+
+    def test_a_joint_that_no_input_drives_in_this_mode_is_no_timeout(self):
+        rig = Rig(VELOCITY | MODES | {"inputs.policy.joints": ["b"]})
+        close(rig.run(2, [1], mode_name="work")[-1], [0, 1])
+        assert rig.status == "driving"
 
     def test_a_change_of_mode_never_revives_a_command(self):
         inputs = {"inputs.walk.modes": ["work"], "inputs.stand.modes": ["careful"]}

@@ -38,11 +38,12 @@ def test_a_narrow_joint_gets_a_narrow_start_tolerance():
     np.testing.assert_allclose(made.start_tolerance, [0.02, 0.0008])
 
 
-def test_a_profile_is_complete_and_never_slows_a_stop_unasked():
+def test_a_profile_is_complete_and_keeps_a_stated_slowdown_rate():
     careful = {"profiles.careful.max_rate": 0.5, "profiles.careful.b.max_rate": 1}
-    profile = apir_settings(VELOCITY | MODES | careful).profiles["careful"]
+    values = VELOCITY | MODES | careful | {"limits.b.max_slowdown_rate": 7}
+    profile = apir_settings(values).profiles["careful"]
     assert (profile.max_rate.tolist(), profile.upper.tolist()) == ([0.5, 1], [1, 1])
-    assert profile.max_slowdown_rate.tolist() == [2, 2]
+    assert profile.max_slowdown_rate.tolist() == [0.5, 7]
 
 
 def test_inputs_may_share_joints_across_modes_or_a_topic_across_joints():
