@@ -78,8 +78,10 @@ class Trajectory:
         motion = self._motion
         if not walk_back:
             motion = motion._replace(lower=motion.floor, upper=motion.ceiling)
-        self.output, self._change = motion.approach(u, self._change, goal, rest)
-        return self.output
+        output: Floats
+        output, self._change = motion.approach(u, self._change, goal, rest)
+        self.output = output
+        return output
 
     def _settle(self) -> Flags | None:
         """Fit the motion to an output that the new limits do not yet hold.

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from apir_support import EFFORT, POSITION, TWIST, VELOCITY, Rig, joint_state, mode, twist
+from hypothesis import given
+from hypothesis import strategies as st
 
 from apir_shield_ros.apir.limiter import STOP_REPEATS
 from apir_shield_ros.clock import SECOND
@@ -363,6 +365,17 @@ class TestRetune:
         distance = after.max() - 0.15
         assert 0 < distance < 0.2
         assert (after[round(100 * (2 * 2 / 10 + distance / 2)) + 2 :] <= 0.15).all()
+
+    @given(
+        st.sampled_from([3, 10, 300]), st.floats(0.3, 4), st.integers(1, 80), st.floats(-0.49, 0.5)
+    )
+    def test_the_way_back_takes_no_longer_than_the_manual_says(self, a, rate, ticks, upper):
+        rig = Rig(POSITION | {"max_acceleration": a, "max_rate": rate}, pose=[-0.5, 0])
+        before = rig.run((ticks + 1) / 100, [1, 0])[:, 0]
+        rig.retune({"limits.a.upper": upper})
+        d, v = max(before[-1] - upper, 0), (before[-1] - before[-2]) * 100
+        stated = v / a + (d + v * v / (2 * a)) / rate + rate / a + 0.02
+        assert (rig.run(stated + 0.2, [1, 0])[int(stated * 100) :, 0] <= upper).all()
 
     def test_a_lower_acceleration_never_costs_a_position_limit(self):
         rig = Rig(POSITION | {"max_acceleration": 10}, pose=[-0.5, 0])
