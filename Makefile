@@ -5,8 +5,9 @@ WHEELS ?= jazzy
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
-# An editable install still copies launch/ and config/, so it is renewed when they change.
-PACKAGING := Makefile setup.py package.xml $(shell find launch config -name __pycache__ -prune -o -print)
+PACKAGING := Makefile setup.py package.xml
+SHARE := .venv/share/apir_shield_ros
+INDEX := .venv/share/ament_index/resource_index/packages
 
 ifdef ROS_DISTRO
   VENV := .venv/.ros-sourced-$(ROS_DISTRO)
@@ -24,10 +25,10 @@ endif
 
 .PHONY: demo test lint bench
 
-demo: .venv/.demo
+demo: .venv/.demo $(SHARE)
 	$(BIN)/apir_shield demo $(ARGS)
 
-test: lint
+test: lint $(SHARE)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.test
@@ -51,6 +52,14 @@ ifdef ROS_DISTRO
 endif
 	$(PYTHON) -m venv $(VENV_FLAGS) $(if $(wildcard .venv/.ros-*),--clear) .venv
 	@touch $@
+
+# An editable install leaves out the files by which `ros2 launch` and `ros2 run` find a package.
+$(SHARE): $(VENV) package.xml $(shell find launch config)
+	@rm -rf $@ .venv/lib/apir_shield_ros
+	@mkdir -p $@ $(INDEX)
+	@cp -R package.xml launch config $@
+	@cp -R resource/libexec .venv/lib/apir_shield_ros
+	@cp resource/apir_shield_ros $(INDEX)
 
 .venv/.demo: $(VENV) $(PACKAGING)
 	$(INSTALL) --editable '.[$(EXTRAS)]'
