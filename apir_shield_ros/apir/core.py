@@ -149,7 +149,7 @@ class APIR:
                     f"{name} must be shaped (..., {len(self.names)}), "
                     f"one value for each joint; it is {tuple(value.shape)}"
                 )
-            if not _all_finite(own, value):
+            if not all_finite(own, value):
                 raise InputError(f"{name} contains NaN or infinity")
             if value.dtype != dtype:
                 if float(own.finfo(value.dtype).max) > largest:
@@ -186,7 +186,8 @@ def _cast(xp: Any, value: Array, dtype: Any, template: Array) -> Array:
     return xp.as_tensor(value, dtype=dtype, device=template.device)
 
 
-def _all_finite(xp: Any, value: Array) -> bool:
+def all_finite(xp: Any, value: Array) -> bool:
+    """Whether there is no NaN or infinity; always true while torch compiles."""
     if xp is np:
         return bool(np.isfinite(value).all())
     # A compiled graph cannot raise on data. Summing zeros is much quicker than torch.isfinite.

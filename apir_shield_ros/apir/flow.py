@@ -70,6 +70,19 @@ class _Side:
         """(q - x) / (1 + q x) for the equilibrium q. The function is its own inverse."""
         return (self.settled - x) / (self._one + self.settled * x)
 
+    def slopes(
+        self, divisor: Array, start: Array, end: Array, fade: Array, time: Array
+    ) -> tuple[Array, Array]:
+        """dx1/dx0 and twice dx1/ddrive, over a `time` in which the gap goes from `start` to `end`.
+
+        Both follow from differentiating gap(x1) = gap(x0) fade. `divisor` is 1 + q x0.
+        """
+        below = 1 + self.settled * end
+        ratio = (1 + self.settled**2) / below  # 1 + q x1 without cancellation
+        by_state = fade * (ratio / divisor) ** 2
+        pull = (1 - fade) * (1 - start * end) + 2 * time * self.decay * end * self.drive
+        return by_state, pull / self.stiffness**2 * (ratio / below)
+
 
 class RiccatiFlow:
     """The exact solution for gamma = 2. `push` is the command measured from neutral."""
@@ -82,7 +95,8 @@ class RiccatiFlow:
         self._joints = joints
         self._dt = dt * one
         self._sign = upwards - downwards
-        push = push * self._sign * (2 * joints.p1 / joints.p2)
+        self._gain = 2 * joints.p1 / joints.p2
+        push = push * self._sign * self._gain
         self._ahead = _Side(xp, joints, push, upwards * joints.above + downwards * joints.below)
         behind = _Side(xp, joints, push, upwards * joints.below + downwards * joints.above)
         # 1 - q without cancellation: it sets how long a huge command takes to leave the far limit.
@@ -92,22 +106,40 @@ class RiccatiFlow:
         self._spread = behind.settled + one / behind.settled
         self._fade = xp.exp(behind.decay * -dt)
 
-    def __call__(self, u: Array) -> Array:
+    def __call__(self, u: Array, parts: list[Array] | None = None) -> Array:
         xp, joints, ahead, behind = self._xp, self._joints, self._ahead, self._behind
         zero = joints.zero
         mirrored = (u - joints.neutral) * self._sign
-        lead = at_least(xp, mirrored, zero)
+        lead = at_least(xp, mirrored, zero) / ahead.width
         lag = positive_part(xp, mirrored / self._backwards, zero)
 
         # Behind neutral until the gap has shrunk to q; this part is zero once it has.
         divisor = joints.one - lag + lag * self._slack
-        before = at_most(xp, behind.gap((behind.settled + lag) / divisor * self._fade), zero)
-        crossing_time = xp.log1p(lag * self._spread / divisor) / behind.decay  # log(gap / q)
+        far_gap = (behind.settled + lag) / divisor
+        before = at_most(xp, behind.gap(far_gap * self._fade), zero)
+        crossing = xp.log1p(lag * self._spread / divisor) / behind.decay  # log(gap / q)
 
         # Ahead of neutral for the rest of the step; this part is zero if no time is left.
-        fade = xp.exp(ahead.decay * at_most(xp, crossing_time - self._dt, zero))
-        after = ahead.gap(ahead.gap(lead / ahead.width) * fade)
+        early = at_most(xp, crossing - self._dt, zero)
+        fade = xp.exp(ahead.decay * early)
+        near_gap = ahead.gap(lead)
+        after = ahead.gap(near_gap * fade)
+        if parts is not None:
+            parts += divisor, far_gap, crossing, lead, near_gap, fade, early
         return joints.neutral + self._sign * (before * behind.width + after * ahead.width)
+
+    def with_slopes(self, u: Array) -> tuple[Array, Array, Array]:
+        """The next output and its derivatives by `u` and by the command, quicker than autograd."""
+        xp, ahead, behind = self._xp, self._ahead, self._behind
+        parts: list[Array] = []
+        result = self(u, parts)
+        divisor, far_gap, crossing, lead, near_gap, fade, early = parts
+        end = at_least(xp, far_gap * self._fade, behind.settled)
+        time = at_most(xp, crossing, self._dt)
+        first, first_drive = behind.slopes(divisor, far_gap, end, end / far_gap, time)
+        divisor, end = 1 + ahead.settled * lead, near_gap * fade
+        second, second_drive = ahead.slopes(divisor, near_gap, end, fade, -early)
+        return result, second * first, (second * first_drive + second_drive) * (self._gain / 2)
 
     def equilibrium(self) -> Array:
         return self._from_fraction(self._ahead.settled)
@@ -153,8 +185,8 @@ class SteepFlow:
     def _boosted(self, xp: Any, u: Array) -> Array:
         joints = self._joints
         offset = clip(xp, u - joints.neutral, -joints.below, joints.above)
-        high = at_least(xp, offset, joints.zero)
-        x = high / joints.above + (offset - high) / joints.below
+        high, low = at_least(xp, offset, joints.zero), at_most(xp, offset, joints.zero)
+        x = high / joints.above + low / joints.below
         square = x * x
         series = joints.zero
         for term in reversed(self._terms):
