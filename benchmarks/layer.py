@@ -1,0 +1,57 @@
+"""One 20 ms step of `APIRLayer` for 4096 x 12, forward and backward, against Euler sub-steps."""
+
+import torch
+from _timing import median_times
+
+from apir_shield_ros import APIR
+from apir_shield_ros.learn import APIRLayer
+
+BATCH, JOINTS, DT, SUB_STEPS = 4096, 12, 0.02, 20
+LOWER, UPPER, GAIN = torch.full((JOINTS,), -0.5), torch.full((JOINTS,), 1.0), 20.0
+
+
+def plain_euler(u, command):
+    """The equation as it is printed."""
+    for _ in range(SUB_STEPS):
+        limit = torch.where(u >= 0, UPPER, LOWER)
+        u = u + DT / SUB_STEPS * (GAIN * command * (1 - (u / limit) ** 2) - GAIN * u)
+    return u
+
+
+def tuned_euler(u, command):
+    """The same, with all that is constant taken out of the loop."""
+    step = DT / SUB_STEPS
+    push, keep = command * (GAIN * step), 1 - GAIN * step
+    for _ in range(SUB_STEPS):
+        x = u / torch.where(u >= 0, UPPER, LOWER)
+        u = keep * u + push * (1 - x * x)
+    return u
+
+
+def main():
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    layer = APIRLayer(APIR(LOWER, UPPER, GAIN, GAIN), DT)
+    u = (LOWER + (UPPER - LOWER) * torch.rand(BATCH, JOINTS)).requires_grad_()
+    command = torch.randn(BATCH, JOINTS, requires_grad=True)
+    state = layer.stepper.start(command, u.detach())
+
+    def exact(u, command):
+        return layer.step(state._replace(output=u), command).output
+
+    def both_ways(step):
+        return lambda: torch.autograd.grad(step(u, command).sum(), (u, command))
+
+    print("| 4096 x 12, 20 ms | APIRLayer | Euler in 1 ms steps | ratio | tuned Euler | ratio |")
+    print("|---|---|---|---|---|---|")
+    for name, prepare in (("eager", lambda step: step), ("compiled", torch.compile)):
+        steps = (exact, plain_euler, tuned_euler)
+        ours, *peers = median_times(*(both_ways(prepare(step)) for step in steps))
+        cells = "".join(f" {peer * 1e3:.2f} ms | {peer / ours:.1f} |" for peer in peers)
+        print(f"| {name} | {ours * 1e3:.2f} ms |{cells}")
+    error = (exact(u, command) - plain_euler(u, command)).abs().max()
+    print(f"\nEuler's largest error is {error:.1e}.")
+
+
+if __name__ == "__main__":
+    main()
