@@ -29,6 +29,7 @@ def test_it_sends_the_stop_of_a_killed_node_as_last_retuned(ros, driving):
     node, watchdog, sent = driving
     assert ros.set_parameters("/apir", {"limits.b.stop_value": 0.5})[0].successful
     ros.wait_for_more(sent, 20)
+    ros.wait_for(lambda: sent[-1] == DRIVEN)  # a stall on a busy machine makes the node stop itself
     node.kill()
     ros.wait_for(lambda: sent[-1] == [0.25, 0.5])
     ros.wait_for(lambda: "fell silent while driving" in watchdog.log)
