@@ -23,3 +23,9 @@ def test_a_rise_that_takes_too_long_is_infinite(monkeypatch):
     response = analysis.step_response(settings, np.array([1, 0]), "slow")
     assert response.rise_time.tolist() == [math.inf, 0]
     assert response.settles_at[0] == pytest.approx(0.4)
+
+
+def test_the_rise_is_measured_from_neutral():
+    values = POSITION | {"rate": 1000, "lower": -3, "upper": -1, "max_rate": np.inf}
+    response = analysis.step_response(apir_settings(values), np.array([-1.5, -2]))
+    np.testing.assert_allclose(response.rise_time, [math.log(10) / 20, 0], atol=1e-3)

@@ -91,8 +91,9 @@ def test_the_limits_hold_without_the_last_clamp(dtype, gamma, mode, p1, p2, dt, 
     assert ((result.astype(float) >= LOWER) & (result.astype(float) <= UPPER)).all()
 
 
-def test_one_long_step_equals_many_short_ones():
-    apir, rng = APIR(LOWER, UPPER), np.random.default_rng(1)
+@pytest.mark.parametrize("gamma", [2, 4])
+def test_one_long_step_equals_many_short_ones(gamma):
+    apir, rng = APIR(LOWER, UPPER, gamma=gamma), np.random.default_rng(1)
     u = start = rng.uniform(LOWER, UPPER, (200, 6))
     command = rng.normal(0, 5, (200, 6))
     for _ in range(20):
@@ -162,6 +163,7 @@ def test_the_result_takes_the_dtype_of_the_state():
         result = apir.step(np.zeros(1, dtype), np.array([1e300]), 1.0)
         assert result.dtype == dtype
         assert 0.0999 < float(result[0]) <= 0.1
+        assert apir.step(np.zeros(1, dtype), np.array([-1e300]), 1.0) == -result
     with pytest.raises(InputError, match="too narrow to hold any float16"):
         APIR([1.0001], [1.0002]).equilibrium(np.ones(1, np.float16))
 

@@ -156,7 +156,13 @@ class TestTimeout:
         assert not list(rig.limiter.stop())
         rig.run(1, [0.25, 0])
         close([a for a, _ in rig.limiter.stop()], [0.15, 0.05] + [0] * (1 + STOP_REPEATS))
+        assert not rig.limiter.driving
         assert not len(rig.run(1))
+
+    def test_stopping_is_not_cut_short_by_the_option_to_fall_silent(self):
+        rig = Rig(VELOCITY | {"output.silent_when_stopped": True})
+        rig.run(1, [0.5, 0.5])
+        assert not list(rig.limiter.stop())[-1].any()
 
     def test_stopping_brakes_a_position_and_does_not_finish_a_walk_back(self):
         rig = Rig(POSITION | {"max_acceleration": 10}, pose=[1, 0])
@@ -282,7 +288,7 @@ class TestTracking:
     def test_a_blocked_joint_keeps_the_output_near_it(self):
         rig = Rig(TRACKING)
         close(rig.run(2, [1, -1], pose=[0.1, 0.1])[-1], [0.3, -0.1])
-        assert rig.limiter.needs_measurements
+        assert (rig.limiter.needs_measurements, rig.status) == (True, "driving")
 
     def test_a_joint_moved_by_hand_draws_a_held_output_along_but_not_past_a_limit(self):
         rig = Rig(TRACKING | MODES)
@@ -345,6 +351,7 @@ class TestSmoothness:
         close(path[299], [1, -0.25])
         assert abs(np.diff(path[:, 1])).max() <= 0.003 + 1e-12
         assert not path[-1].any()
+        close(Rig(TWIST | {"scale_together": True}).run(2, twist(0.2, 0.1))[-1], [0.2, 0.1])
 
 
 class TestRetune:
@@ -385,6 +392,12 @@ class TestRetune:
         assert path.max() <= 1
         assert abs(np.diff(path, 2)).max() <= 10 * 0.01**2 + 1e-12
         assert abs(np.diff(path[100:], 2)).max() <= 0.1 * 0.01**2 + 1e-12
+
+    def test_it_interrupts_neither_a_command_nor_a_mode(self):
+        rig = Rig(VELOCITY | MODES)
+        rig.run(2, [1, 1], mode_name="work")
+        rig.retune({"p2": 30})
+        close(rig.run(0.1), np.ones((10, 2)))
 
     def test_neutral_moves_only_when_asked(self):
         rig = Rig(POSITION | {"command_mode": "direct", "lower": -3, "upper": -1})
