@@ -110,6 +110,11 @@ class Spec:
     fallback: str | None
     distance: dict[tuple[str, str], float]
 
+    @property
+    def senses(self) -> tuple[Signal | Resource, ...]:
+        """Everything that needs readings."""
+        return (*self.signals, *self.resources)
+
     def ticks(self, seconds: float) -> Fraction:
         """A time in ticks, exactly; the caller rounds it against the robot."""
         return exact(seconds) / exact(self.tick)

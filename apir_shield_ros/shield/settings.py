@@ -1,0 +1,39 @@
+"""Everything that the running shield is set up with."""
+
+from dataclasses import dataclass
+
+from apir_shield_ros.messages.fields import Field
+from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, STRING
+from apir_shield_ros.shield.model import ModeModel
+from apir_shield_ros.shield.spec import Source
+
+INT32 = "std_msgs/msg/Int32"
+REQUEST_TYPES = (FLOAT64_ARRAY, FLOAT32_ARRAY, INT32, STRING)
+
+OUTPUTS = {
+    "mode": STRING,
+    "shield/probabilities": FLOAT64_ARRAY,
+    "shield/allowed": FLOAT64_ARRAY,
+    "shield/intervention": "std_msgs/msg/Float64",
+    "shield/correction": "std_msgs/msg/Float64",
+}
+"""The topics that are published on every tick, with their types."""
+
+
+@dataclass(frozen=True)
+class ShieldSettings:
+    """`mode_source` is None where `start` is assumed. Times are in seconds."""
+
+    model: ModeModel
+    sources: dict[str, tuple[Source, Field]]
+    mode_source: str | None
+    mode_source_timeout: float
+    beta: float
+    gamma: float
+    selection: str
+    seed: int
+    input_topic: str
+    input_type: str
+    input_values: str
+    input_timeout: float
+    use_sim_time: bool
