@@ -1,5 +1,6 @@
 """The errors that bad input raises, and the wording that they share."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,6 +25,23 @@ class MessageError(InputError):
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(detail)
         self.cause = cause
+
+
+class Refusals(Counter[str]):
+    """Refused messages by source and cause, as in `policy: not finite`."""
+
+    last = ""
+
+    def note(self, source: str, error: MessageError) -> MessageError:
+        """Count one, and return it."""
+        self[f"{source}: {error.cause}"] += 1
+        self.last = f"{source}: {error}"
+        return error
+
+    def figures(self) -> dict[str, object]:
+        """The counts under the names that diagnostics give them."""
+        counts = {f"refused {cause}": count for cause, count in dict(self).items()}
+        return {"refused": sum(counts.values()), "last refusal": self.last or "none", **counts}
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -6,30 +6,15 @@ import numpy as np
 
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Flags, Floats
-from apir_shield_ros.clock import SECOND, nanoseconds
+from apir_shield_ros.clock import nanoseconds
 from apir_shield_ros.errors import MessageError
 from apir_shield_ros.messages.decode import Decoder
+from apir_shield_ros.messages.stamps import time_of
 
 NEVER = -(2**62)
 """The time of what has not happened, early enough to be stale under any timeout."""
 FOREVER = 2**62
-_MAX_STAMP_LEAD = SECOND  # a sender may have seen a step of /clock that we have not
 _HUGE_VALUE = 1e100  # saturates any joint, and cannot overflow when scaled
-
-
-def time_of(stamp: int, now: int, timeout: float) -> int:
-    """When a message counts as sent, or a MessageError if its stamp cannot be trusted."""
-    if stamp == 0:
-        return now
-    if now - stamp > nanoseconds(timeout):
-        age = (now - stamp) / SECOND
-        raise MessageError(
-            "old stamp", f"the stamp is {age:.3f} s old; the timeout is {timeout:g} s"
-        )
-    if stamp - now > _MAX_STAMP_LEAD:
-        lead = (stamp - now) / SECOND
-        raise MessageError("future stamp", f"the stamp is {lead:.3f} s ahead; check use_sim_time")
-    return min(stamp, now)
 
 
 class Commands:

@@ -1,6 +1,5 @@
 """Every decision of the APIR node, free of ROS: start, timeout, modes, retunes and time."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.apir.trajectory import Trajectory
 from apir_shield_ros.arrays import Floats, clip
 from apir_shield_ros.clock import SECOND, TickGrid, nanoseconds
-from apir_shield_ros.errors import MessageError, suggest
+from apir_shield_ros.errors import MessageError, Refusals, suggest
 
 MAX_CLOCK_STEP = SECOND
 """The longest step of simulated time that is followed period by period; more is a jump."""
@@ -36,9 +35,7 @@ class Limiter:
         self.measurements = Measurements(settings.joints)
         self.mode: str | None = None
         """The last valid mode, whose profile stays in force even when it is stale."""
-        self.refusals: Counter[str] = Counter()
-        """Refused messages by source and cause, as in `policy: not finite`."""
-        self.last_refusal = ""
+        self.refusals = Refusals()
         self.timeouts = 0
         self.missed_ticks = 0
         self._grid: TickGrid | None = None
@@ -55,7 +52,7 @@ class Limiter:
         try:
             self.commands.receive(name, message, now, self.settings.command_timeout, obey)
         except MessageError as error:
-            return self._refuse(name, error)
+            return self.refusals.note(name, error)
         return None
 
     def on_measurement(self, message: Any, now: int) -> MessageError | None:
@@ -64,7 +61,7 @@ class Limiter:
         try:
             self.measurements.receive(message, now, self.settings.measurement_timeout)
         except MessageError as error:
-            return self._refuse("joint_states", error)
+            return self.refusals.note("joint_states", error)
         self._window_is_stale = True
         return None
 
@@ -77,7 +74,7 @@ class Limiter:
         if mode not in known:
             self._mode_time = NEVER
             detail = f"'{mode:.80}' is not in modes; {suggest(mode, known)}"
-            return self._refuse("mode", MessageError("unknown mode", detail))
+            return self.refusals.note("mode", MessageError("unknown mode", detail))
         self._mode_time = now
         if mode != self.mode:
             self.commands.change_mode(self.mode, mode)
@@ -272,8 +269,3 @@ class Limiter:
     def _drop_backlog(self, now: int) -> None:
         self.commands.forget()
         self._deaf_until = now + BACKLOG_TIME
-
-    def _refuse(self, source: str, error: MessageError) -> MessageError:
-        self.refusals[f"{source}: {error.cause}"] += 1
-        self.last_refusal = f"{source}: {error}"
-        return error

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.apir.commands import NEVER, time_of
+from apir_shield_ros.apir.commands import NEVER
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import nanoseconds
 from apir_shield_ros.errors import MessageError
 from apir_shield_ros.messages.decode import Decoder
+from apir_shield_ros.messages.stamps import time_of
 from apir_shield_ros.messages.types import JOINT_STATE
 
 

@@ -71,6 +71,14 @@ def parameter_files(argv: Iterable[str]) -> list[str]:
     return files
 
 
+def folder_stating(paths: Iterable[PathLike], name: str, value: object) -> Path:
+    """What a path is relative to: the last file that states it, or else the working folder."""
+    for path in reversed(list(paths)):
+        if any(name in s.values and s.values[name] == value for s in read_sections(path)):
+            return Path(path).parent
+    return Path()
+
+
 def check_parameter_files(paths: Iterable[PathLike], node: str) -> None:
     """Refuse any file that ROS would silently ignore or misread for this node.
 

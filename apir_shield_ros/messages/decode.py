@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import SECOND
 from apir_shield_ros.errors import MessageError
+from apir_shield_ros.messages.stamps import stamp_of
 from apir_shield_ros.messages.types import (
     JOINT_STATE,
     TRAJECTORY,
@@ -44,10 +44,10 @@ class Decoder:
     def decode(self, message: Any) -> Reading:
         """The values for our joints, which may not be finite, or a MessageError."""
         if self._type == JOINT_STATE:
-            return self._by_name(message.name, getattr(message, self._interface), _stamp(message))
+            return self._by_name(message.name, getattr(message, self._interface), stamp_of(message))
         if self._type == TRAJECTORY:
             positions = message.points[0].positions if len(message.points) else ()
-            return self._by_name(message.joint_names, positions, _stamp(message))
+            return self._by_name(message.joint_names, positions, stamp_of(message))
         if self._type in TWIST_TYPES:
             stamped = self._type == TWIST_STAMPED
             twist = message.twist if stamped else message
@@ -56,7 +56,7 @@ class Decoder:
             for axis, value in zip(TWIST_AXES, axes, strict=True):
                 if not math.isfinite(value):  # in an axis that we do not drive, too
                     raise MessageError("not finite", f"'{axis}' is {value}")
-            return self._by_name(TWIST_AXES, axes, _stamp(message) if stamped else 0)
+            return self._by_name(TWIST_AXES, axes, stamp_of(message))
         if len(message.data) != len(self._all):
             raise MessageError(
                 "wrong length", f"{len(message.data)} values for {len(self._all)} joints"
@@ -79,8 +79,3 @@ class Decoder:
         if not places:
             raise MessageError("no known joint", f"none of {list(names[:8])!s:.200} is expected")
         return np.array(list(places)), np.array(list(places.values()))
-
-
-def _stamp(message: Any) -> int:
-    stamp = message.header.stamp
-    return int(stamp.sec) * SECOND + int(stamp.nanosec)

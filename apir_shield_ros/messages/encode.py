@@ -84,11 +84,16 @@ class Encoder:
         self, output: Output, new: MessageFactory, serialize: Callable[[Any], bytes]
     ) -> None:
         markers = (np.arange(len(output.joints), dtype=np.uint64) + np.uint64(_MARKER)).view(float)
-        self._bytes = bytearray(serialize(build_message(new, output, markers, 0)))
-        count = (len(self._bytes) - _CDR_HEADER) // 8
-        self._doubles = np.frombuffer(self._bytes, np.float64, count, _CDR_HEADER)
-        places = {bits: place for place, bits in enumerate(self._doubles.view(np.uint64).tolist())}
+        data = serialize(build_message(new, output, markers, 0))
+        places = {bits: place for place, bits in enumerate(_doubles(data).view(np.uint64).tolist())}
         self._places = np.array([places[bits] for bits in markers.view(np.uint64).tolist()])
+        # rclpy returns uninitialised bytes past the end for each empty list, which strict readers
+        # refuse. What really follows the values is each later list's length, and a duration.
+        later_lists = {"position": 2, "velocity": 1, "effort": 0}[output.interface]
+        if (tail := {JOINT_STATE: 4 * later_lists, TRAJECTORY: 20}.get(output.type)) is not None:
+            data = data[: _CDR_HEADER + 8 * (int(self._places.max()) + 1) + tail]
+        self._bytes = bytearray(data)
+        self._doubles = _doubles(self._bytes)
         self._stamped = output.type in (JOINT_STATE, TWIST_STAMPED)
 
     def encode(self, values: Floats, stamp: int) -> bytes:
@@ -97,6 +102,10 @@ class Encoder:
         if self._stamped:  # the stamp is the header's first field, and the header the message's
             _STAMP.pack_into(self._bytes, _CDR_HEADER, *divmod(stamp, SECOND))
         return bytes(self._bytes)
+
+
+def _doubles(data: bytes | bytearray) -> Floats:
+    return np.frombuffer(data, np.float64, (len(data) - _CDR_HEADER) // 8, _CDR_HEADER)
 
 
 def _time(new: MessageFactory, kind: str, time: int) -> Any:

@@ -1,4 +1,4 @@
-"""The message types that carry commands."""
+"""The message types that carry commands and modes."""
 
 FLOAT64_ARRAY = "std_msgs/msg/Float64MultiArray"
 FLOAT32_ARRAY = "std_msgs/msg/Float32MultiArray"
@@ -7,9 +7,12 @@ TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 STRING = "std_msgs/msg/String"
+INT32 = "std_msgs/msg/Int32"
+FLOAT64 = "std_msgs/msg/Float64"
 
 INPUT_TYPES = (FLOAT64_ARRAY, FLOAT32_ARRAY, JOINT_STATE, TWIST, TWIST_STAMPED)
 OUTPUT_TYPES = (FLOAT64_ARRAY, JOINT_STATE, TRAJECTORY, TWIST, TWIST_STAMPED)
+REQUEST_TYPES = (FLOAT64_ARRAY, FLOAT32_ARRAY, INT32, STRING)
 TWIST_TYPES = (TWIST, TWIST_STAMPED)
 
 TWIST_AXES = ("linear_x", "linear_y", "linear_z", "angular_x", "angular_y", "angular_z")

@@ -24,7 +24,6 @@ class APIRNode(SafetyNode):
 
     def __init__(self) -> None:
         super().__init__("apir")
-        self._permanent = {*self.publishers, *self.subscriptions}
 
     def describe(self, values: Values) -> Schema:
         return apir_schema(values)
@@ -77,12 +76,6 @@ class APIRNode(SafetyNode):
             self._send(output, self.now())
         self._send(None, self.now())
         self._publisher.wait_for_all_acked(Duration(seconds=0.05))
-
-    def cleanup(self) -> None:
-        for publisher in set(self.publishers) - self._permanent:
-            self.destroy_publisher(publisher)
-        for subscription in set(self.subscriptions) - self._permanent:
-            self.destroy_subscription(subscription)
 
     def cycle(self, now: int) -> int:
         if not self.active:

@@ -9,7 +9,7 @@ from apir_shield_ros.apir.health import Health, Ticks
 from apir_shield_ros.apir.limiter import Limiter
 from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.clock import SECOND
-from apir_shield_ros.nodes.base import Report
+from apir_shield_ros.nodes.base import Report, log
 
 _LEVELS = {State.OUT_OF_RANGE: "error", State.TIMED_OUT: "warn"}
 _MISSED_SHARE_TO_WARN = 0.05
@@ -42,16 +42,14 @@ class Reporter:
         """Copy the limiter's state; the caller keeps it from changing meanwhile."""
         limiter = self._limiter
         status = limiter.status() if active else None
-        refused = sum(limiter.refusals.values())
+        refused = limiter.refusals.total()
         values: dict[str, object] = {
             "state": status.state.value if status else "inactive",
             "mode": limiter.mode or "none",
             "missed ticks": limiter.missed_ticks,
             "timeouts": limiter.timeouts,
-            "refused": refused,
-            "last refusal": limiter.last_refusal or "none",
+            **limiter.refusals.figures(),
         }
-        values |= {f"refused {cause}": count for cause, count in limiter.refusals.items()}
         for name, sent in limiter.commands.latest.items():
             age = "never" if sent == NEVER else f"{(now - sent) / SECOND:.3f}"
             values[f"command age {name} (s)"] = age
@@ -71,15 +69,12 @@ class Reporter:
         rivals = ", ".join(self._other_publishers())
         if rivals:
             findings.append(("error", f"{self._topic} is also published by {rivals}"))
-        self._log(findings)
-        levels = {level for level, _ in findings}
-        return Report(
-            next(level for level in ("error", "warn", "ok") if level in levels),
-            "; ".join(text for _, text in findings),
-            snapshot.values
-            | self._health.digest(ticks, now)
-            | {"other publishers": rivals or "none"},
-        )
+        for level, text in findings:
+            if text not in self._logged:
+                log(self._node.get_logger(), level, text)
+        self._logged = [text for _, text in findings]
+        figures = self._health.digest(ticks, now) | {"other publishers": rivals or "none"}
+        return Report.of(findings, snapshot.values | figures)
 
     def _other_publishers(self) -> list[str]:
         """Those seen twice in a row, since discovery tells a publisher's node name late."""
@@ -96,17 +91,3 @@ class Reporter:
             names.remove(node.get_fully_qualified_name())
         suspects, self._suspects = self._suspects, names
         return sorted(set(names) & set(suspects))
-
-    def _log(self, findings: list[tuple[str, str]]) -> None:
-        logger = self._node.get_logger()
-        for level, text in findings:
-            if text in self._logged:
-                continue
-            # rclpy ties a severity to each line of source that logs.
-            if level == "error":
-                logger.error(text)
-            elif level == "warn":
-                logger.warning(text)
-            else:
-                logger.info(text)
-        self._logged = [text for _, text in findings]

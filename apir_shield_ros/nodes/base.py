@@ -37,6 +37,22 @@ class Report(NamedTuple):
     message: str
     values: Mapping[str, object]
 
+    @classmethod
+    def of(cls, findings: list[tuple[str, str]], values: Mapping[str, object]) -> "Report":
+        """All the findings' texts, at the worst of their levels."""
+        level = max((level for level, _ in findings), key=list(_LEVELS).index)
+        return cls(level, "; ".join(text for _, text in findings), values)
+
+
+def log(logger: Any, level: str, text: str) -> None:
+    """Log at a report's level. rclpy ties a severity to each line of source that logs."""
+    if level == "error":
+        logger.error(text)
+    elif level == "warn":
+        logger.warning(text)
+    else:
+        logger.info(text)
+
 
 class SafetyNode(DescribedNode):
     """Subclasses fill in `describe`, `retune` and the methods from `configure` to `report`.
@@ -62,6 +78,7 @@ class SafetyNode(DescribedNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(REPORT_PERIOD, self.publish_report, clock=steady)
         self._survive_invalid_transitions()
+        self._permanent = {*self.publishers, *self.subscriptions}
 
     def configure(self, values: Values) -> None:
         """Build everything from the parameters, or raise InputError."""
@@ -73,10 +90,6 @@ class SafetyNode(DescribedNode):
 
     def deactivate(self) -> None:
         """Leave the robot safe. It also runs before the process exits."""
-        raise NotImplementedError
-
-    def cleanup(self) -> None:
-        """Destroy what `configure` made, even if it got only part of the way."""
         raise NotImplementedError
 
     def cycle(self, now: int) -> int:
@@ -111,7 +124,7 @@ class SafetyNode(DescribedNode):
             try:
                 self.configure(self.values)
             except Exception:
-                self.cleanup()
+                self._destroy_topics()
                 raise
             self.schema = schema
             self.store(self.values)
@@ -158,7 +171,14 @@ class SafetyNode(DescribedNode):
         self._leave_active()
         if self.schema is not None:
             self.schema = None
-            self.cleanup()
+            self._destroy_topics()
+
+    def _destroy_topics(self) -> None:
+        """Whatever `configure` made, even if it got only part of the way."""
+        for publisher in set(self.publishers) - self._permanent:
+            self.destroy_publisher(publisher)
+        for subscription in set(self.subscriptions) - self._permanent:
+            self.destroy_subscription(subscription)
 
     def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
         # rclpy would swallow an exception without a word.

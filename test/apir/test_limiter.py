@@ -205,7 +205,7 @@ class TestBadMessages:
         rig = Rig(VELOCITY | {"joints": legs("FR FL RR RL")} | inputs)
         close(rig.run(2, list(range(12)))[-1] * 100, [3, 4, 5, 50, 1, 2, 9, 10, 11, 6, 7, 8])
         rig.send([0] * 11)
-        assert rig.limiter.last_refusal == "policy: 11 values for 12 joints"
+        assert rig.limiter.refusals.last == "policy: 11 values for 12 joints"
 
     @pytest.mark.parametrize(
         ("names", "values", "age", "cause"),

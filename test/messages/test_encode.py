@@ -27,3 +27,17 @@ def test_patched_bytes_are_the_message_that_rclpy_would_build(ros_environment, m
         (point,) = message.points
         assert (reading.stamp, point.time_from_start.nanosec) == (0, 4_000_000)
         assert not point.velocities
+
+
+@pytest.mark.parametrize("message_type", OUTPUT_TYPES)
+@pytest.mark.parametrize("interface", ["position", "velocity", "effort"])
+@pytest.mark.parametrize("frame", ["", "odom"])
+def test_the_bytes_end_where_the_message_does(ros_environment, message_type, interface, frame):
+    typesys = pytest.importorskip("rosbags.typesys")
+    from apir_shield_ros.nodes.transport import output_encoder
+
+    store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+    output = Output("out", message_type, ("linear_x", "linear_y"), interface, frame)
+    data = output_encoder(output).encode(np.ones(2), 5)
+    message = store.deserialize_cdr(data, message_type)
+    assert len(data) == len(store.serialize_cdr(message, message_type))
