@@ -15,7 +15,9 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Reader
 
 from apir_shield_ros.errors import InputError
-from apir_shield_ros.replay.types import types_for
+from apir_shield_ros.messages.types import JOINT_STATE
+from apir_shield_ros.replay.joint_states import JointStateDecoder
+from apir_shield_ros.replay.types import standard_types, types_for
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -128,7 +130,8 @@ class BagReader:
                     f"{self.path}: a message on {topic} is not a valid {type_name}: {_brief(error)}"
                 ) from None
 
-        return decode
+        is_standard = store is standard_types()
+        return JointStateDecoder(decode) if type_name == JOINT_STATE and is_standard else decode
 
     def _check_path(self) -> None:
         path = self.path

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.interfaces.typing import Typesdict
@@ -17,6 +18,18 @@ _IDL_SEPARATOR = "=" * 80 + "\nIDL: "
 def standard_types() -> Typestore:
     """Humble's messages: bags have carried their own definitions since the release after it."""
     return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def new_message(type_name: str, /, **fields: Any) -> Any:
+    return standard_types().types[type_name](**fields)
+
+
+def serialize(message: Any) -> bytes:
+    return bytes(standard_types().serialize_cdr(message, message.__msgtype__))
+
+
+def deserialize(data: bytes, type_name: str) -> Any:
+    return standard_types().deserialize_cdr(data, type_name)
 
 
 def types_for(connection: Connection, folder: Path | None) -> Typestore:

@@ -1,0 +1,169 @@
+"""The APIR node's limiter in a replay, with each of its periods observed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.motion import Limits
+from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.apir.status import State
+from apir_shield_ros.arrays import Floats
+from apir_shield_ros.messages.encode import Encoder
+from apir_shield_ros.messages.types import JOINT_STATE, STRING
+from apir_shield_ros.replay.events import Kind, Severity
+from apir_shield_ros.replay.figures import Block, JointFigures
+from apir_shield_ros.replay.stage import Log, Subscription
+from apir_shield_ros.replay.types import new_message, serialize
+
+_BLOCK_VALUES = 2**15
+_SEVERITY: dict[State, Severity] = {
+    State.DRIVING: "good",
+    State.WAITING: "idle",
+    State.TIMED_OUT: "warn",
+    State.OUT_OF_RANGE: "bad",
+}
+
+
+class _ObservedLimiter(Limiter):
+    """One tick on a coarse /clock covers many periods, and the figures need them all."""
+
+    def __init__(self, settings: Settings, observe: Callable[[int, Floats | None], None]) -> None:
+        super().__init__(settings)
+        self._observe = observe
+
+    def run_period(self, time: int) -> Floats | None:
+        output = super().run_period(time)
+        self._observe(time, output)
+        return output
+
+
+class ApirStage:
+    name = "apir"
+
+    def __init__(self, settings: Settings, log: Log, show_modes: bool) -> None:
+        self.settings = settings
+        self.limiter = _ObservedLimiter(settings, self._observe)
+        self.figures = JointFigures(settings)
+        self.outputs = 0
+        self._log = log
+        self._show_modes = show_modes
+        self._encoder = Encoder(settings.output, new_message, serialize)
+        self._state = State.WAITING
+        self._joints_of = {i.name: np.isin(settings.joints, i.joints) for i in settings.inputs}
+        shape = max(_BLOCK_VALUES // len(settings.joints), 256), len(settings.joints)
+        self._outputs, self._sent = np.empty(shape), np.empty(shape[0], bool)
+        self._times: list[int] = []
+        self._changes: list[tuple[int, Floats, Limits]] = []  # from this row on: commands, limits
+        self._seen: object = None
+        self._unticked: set[str] = set()
+        self._replaced: list[tuple[int, Floats]] = []
+
+    @property
+    def subscriptions(self) -> list[Subscription]:
+        settings, limiter = self.settings, self.limiter
+        wanted = [
+            Subscription(source.topic, source.type, partial(self._on_command, source.name))
+            for source in settings.inputs
+        ]
+        if limiter.needs_measurements:
+            topic = settings.measurement_topic
+            wanted.append(
+                Subscription(
+                    topic, JOINT_STATE, self._on_measurement, lambda: limiter.needs_measurements
+                )
+            )
+        if settings.modes:
+            wanted.append(Subscription(settings.mode_topic, STRING, self._on_mode))
+        return wanted
+
+    @property
+    def publications(self) -> dict[str, str]:
+        return {self.settings.output.topic: self.settings.output.type}
+
+    @property
+    def next_tick(self) -> int:
+        return self.limiter.next_tick or 0
+
+    def tick(self, now: int) -> list[tuple[str, bytes]]:
+        output = self.limiter.tick(now)
+        if output is None:
+            return []
+        self.outputs += 1
+        return [(self.settings.output.topic, self._encoder.encode(output, now))]
+
+    def summary(self) -> tuple[dict[str, float], dict[str, Any]]:
+        self._flush()
+        return self.figures.totals() | {"timeouts": self.limiter.timeouts}, {
+            "interface": self.settings.interface,
+            "command_mode": self.settings.apir.command_mode,
+            "rate": self.settings.rate,
+            "outputs": self.outputs,
+            "joints": self.figures.by_joint(),
+        }
+
+    def _flush(self) -> None:
+        """Hand the ticks so far to the figures."""
+        if self._replaced:
+            times, commands = zip(*self._replaced, strict=True)
+            self.figures.add_commands(np.array(times), np.array(commands))
+            self._replaced.clear()
+        if count := len(self._times):
+            rows, commands, limits = zip(*self._changes, strict=True)
+            spans = np.diff([*rows, count])
+            self.figures.add(
+                Block(
+                    np.array(self._times),
+                    self._sent[:count],
+                    np.repeat(commands, spans, axis=0),
+                    self._outputs[:count],
+                    np.repeat([each.lower for each in limits], spans, axis=0),
+                    np.repeat([each.upper for each in limits], spans, axis=0),
+                )
+            )
+            self._times, self._changes, self._seen = [], [], None
+
+    def _on_command(self, name: str, message: Any, now: int) -> None:
+        commands = self.limiter.commands
+        if name in self._unticked:
+            replaced = np.where(self._joints_of[name], commands.values, np.nan)
+            self._replaced.append((now - self._log.origin, replaced))
+            if len(self._replaced) >= len(self._outputs):
+                self._flush()
+        if error := self.limiter.on_command(name, message, now):
+            self._log.refuse(self.name, name, error, now)
+        elif commands.obeys(name, self.limiter.mode):
+            self._unticked.add(name)
+
+    def _on_measurement(self, message: Any, now: int) -> None:
+        if error := self.limiter.on_measurement(message, now):
+            self._log.refuse(self.name, self.settings.measurement_topic, error, now)
+
+    def _on_mode(self, message: Any, now: int) -> None:
+        if error := self.limiter.on_mode(message, now):
+            self._log.refuse(self.name, self.settings.mode_topic, error, now)
+        elif self._show_modes:
+            kind = Kind(self.name, f"mode {message.data}", "mode")
+            self._log.events.switch("mode", kind, now - self._log.origin)
+
+    def _observe(self, now: int, output: Floats | None) -> None:
+        limiter, row, time = self.limiter, len(self._times), now - self._log.origin
+        self._times.append(time)
+        self._sent[row] = output is not None
+        self._outputs[row] = np.nan if output is None else output
+        commands = limiter.commands
+        seen = commands.driven.tobytes(), limiter.mode
+        if changed := bool(self._unticked) or seen != self._seen:
+            self._seen = seen
+            self._unticked.clear()
+            in_force = np.where(commands.driven, commands.values, np.nan)
+            self._changes.append((row, in_force, limiter.limits))
+        # The limiter leaves this state only by dropping a command.
+        if changed or self._state is not State.DRIVING:
+            self._state, reason = limiter.status()
+            kind = Kind(self.name, self._state.value, _SEVERITY[self._state])
+            self._log.events.switch("state", kind, time, reason)
+        if row + 1 == len(self._outputs):
+            self._flush()
