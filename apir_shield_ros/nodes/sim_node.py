@@ -3,6 +3,7 @@
 import array
 import time
 from collections.abc import Callable
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
@@ -19,6 +20,9 @@ from apir_shield_ros.sim.viewer import viewing
 from apir_shield_ros.sim.world import DivergedError
 
 SENSOR_RATE = 50.0
+PATIENCE = 0.2
+"""Wall seconds that simulated time waits for an output of the APIR node that is due."""
+_POLL_PERIOD = 2e-4
 
 
 class SimNode(CompanionNode):
@@ -29,6 +33,8 @@ class SimNode(CompanionNode):
         apir = self.safety_nodes(shield=False).apir
         self.simulation = sim = Simulation(self.values, apir, self.folder_of("model"))
         self._commands = Inbox(self, sim.input.type, sim.input.topic)
+        self._command_period = int(SECOND / apir.rate) if apir else None
+        self._command_due: int | None = None
         self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
         topic = apir.measurement_topic if apir else "joint_states"
         self._states = self.create_publisher(JointState, topic, 10)
@@ -46,7 +52,7 @@ class SimNode(CompanionNode):
     def tick(self) -> None:
         """One period: obey, step, report."""
         sim, world, state = self.simulation, self.simulation.world, self._state
-        for message in self._commands.take():
+        for message in self._take_commands():
             try:
                 sim.receive(message)
             except MessageError as error:
@@ -64,6 +70,18 @@ class SimNode(CompanionNode):
             for topic, message in sensor_messages(sim.equipment, stamp).items():
                 self._sensors[topic].publish(message)
         self._clock_publisher.publish(Clock(clock=stamp))
+
+    def _take_commands(self) -> list[Any]:
+        """On a busy machine, slow time down rather than let the APIR node's outputs bunch up."""
+        now, messages = self.simulation.time, self._commands.take()
+        if self._command_due is not None and now >= self._command_due:
+            self._command_due, give_up = None, time.monotonic() + PATIENCE
+            while not messages and time.monotonic() < give_up:
+                time.sleep(_POLL_PERIOD)
+                messages = self._commands.take()
+        if messages and self._command_period is not None:
+            self._command_due = now + self._command_period
+        return messages
 
     def loop(self, running: Callable[[], bool]) -> None:
         """Lost time is not made up: on a busy machine the other nodes are behind as well."""

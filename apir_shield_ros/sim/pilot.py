@@ -13,7 +13,8 @@ from apir_shield_ros.clock import SECOND, TickGrid
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError, MessageError, suggest
 from apir_shield_ros.messages.decode import Decoder
-from apir_shield_ros.messages.types import JOINT_STATE, TWIST, TWIST_TYPES
+from apir_shield_ros.messages.types import INT32, JOINT_STATE, STRING, TWIST, TWIST_TYPES
+from apir_shield_ros.shield.settings import ShieldSettings
 from apir_shield_ros.sim import policies
 from apir_shield_ros.sim.onnx_policy import OnnxPolicy
 from apir_shield_ros.sim.parameters import POLICY_PARAMETERS
@@ -87,6 +88,18 @@ class Pilot:
         self._pose = Pose.of(place.x, place.y, (q.w, q.x, q.y, q.z))
         decoder = Decoder(TWIST, self._apir.joints, "velocity")
         _take(decoder, message.twist.twist, self._state["velocity"])
+
+
+def mode_request(shield: ShieldSettings, logits: Floats) -> Floats | str | int:
+    """Logits as the data that the shield takes: an array, a mode's index or its name."""
+    if shield.input_type == INT32:
+        return int(logits.argmax())
+    if shield.input_type == STRING:
+        return shield.model.modes[logits.argmax()]
+    if shield.input_values == "logits":
+        return logits
+    weights = np.exp(logits - logits.max())
+    return np.asarray(weights / weights.sum())
 
 
 def _take(decoder: Decoder, message: Any, into: Floats) -> None:

@@ -2,12 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sim_support import Fields, joint_state, write_onnx
+from sim_support import FOLDER, Fields, joint_state, section, write_onnx
 
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.apir import apir_settings
+from apir_shield_ros.config.shield import shield_settings
 from apir_shield_ros.errors import ConfigError, MessageError
-from apir_shield_ros.sim.pilot import Pilot
+from apir_shield_ros.sim.pilot import Pilot, mode_request
 
 APIR = {
     "joints": ["a", "b"],
@@ -123,3 +124,17 @@ def test_a_missing_or_broken_onnx_file_is_explained(tmp_path):
 def test_wrong_parameters_are_explained(values, words):
     with pytest.raises(ConfigError, match=words):
         pilot(**values)
+
+
+@pytest.mark.parametrize(
+    ("form", "data"),
+    [
+        ({}, [0.0, 0.0, np.log(2)]),
+        ({"input.values": "probabilities"}, [0.25, 0.25, 0.5]),
+        ({"input.type": "std_msgs/msg/Int32"}, 2),
+        ({"input.type": "std_msgs/msg/String"}, "work"),
+    ],
+)
+def test_a_request_takes_the_form_that_the_shield_is_set_to(form, data):
+    shield = shield_settings(section("arm", "shield") | form, FOLDER)
+    assert mode_request(shield, np.log([1, 1, 2])) == pytest.approx(data)
