@@ -11,9 +11,12 @@ from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.config.apir import apir_settings
 from apir_shield_ros.config.file import PathLike, format_parameters, read_parameters, read_sections
 from apir_shield_ros.config.sections import Section
+from apir_shield_ros.config.shield import shield_settings
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.shield import ModeModel, Redistributor, ShieldBatch
 
 APIRSource: TypeAlias = APIR | PathLike | Mapping[str, Any]
+ShieldSource: TypeAlias = ModeModel | PathLike | Mapping[str, Any]
 
 # An `APIR` says nothing of these. They let it run in training, and are never written.
 _WITHOUT_A_NODE = {"interface": "position", "rate": 1000, "max_tracking_error": math.inf}
@@ -42,16 +45,26 @@ class Configuration:
         sections = [Section(each.name, dict(each.values), each.doubt) for each in self._sections]
         if doubts := [section.doubt for section in sections if section.doubt]:
             raise ConfigError(f"{self.path} cannot be written back unchanged: {doubts[0]}")
-        if changes:
-            last = [section for section in sections if section.matches(self.node)][-1]
-            if last.name.endswith("*"):  # other nodes read that section too
-                sections.append(last := Section(self.node))
-            last.values.update(changes)
         if self.path is not None:
             for section in sections:
                 _keep_references(section.values, self.path.parent, Path(path).absolute().parent)
+        if changes:
+            self._own_section(sections).values.update(changes)
         text = "".join(format_parameters(section.values, section.name) for section in sections)
         Path(path).write_text(text, encoding="utf-8")
+
+    def _own_section(self, sections: list[Section]) -> Section:
+        """The section that has the last word for this node, made so that no other reads it."""
+        # A node without a namespace stands for that node in any.
+        name = self.node if "/" in self.node[1:] else f"/**/{self.node.lstrip('/')}"
+        matching = [section for section in sections if section.matches(self.node)]
+        if matching[-1].name == name or "*" not in matching[-1].name:
+            return matching[-1]
+        final = {key: value for section in matching for key, value in section.values.items()}
+        keys = [key for section in sections if section.name == name for key in section.values]
+        own = Section(name, {key: final[key] for key in keys})
+        sections[:] = [*(section for section in sections if section.name != name), own]
+        return own
 
 
 class APIRConfiguration(Configuration):
@@ -69,9 +82,47 @@ class APIRConfiguration(Configuration):
                 "the node would stop between two commands"
             )
 
-    def write(self, path: PathLike, changes: Mapping[str, Any]) -> None:
-        apir_settings(self.values | dict(changes))  # never a file that the node would refuse
+    def write(
+        self, path: PathLike, changes: Mapping[str, Any], learned: Mapping[str, float] | None = None
+    ) -> None:
+        """A change that is stated for all joints replaces their own values too."""
+        stated = {*self.values, *(learned or {})}
+        spread = {
+            name: value
+            for key, value in changes.items()
+            for joint in self.settings.joints
+            if (name := f"limits.{joint}.{key}") in stated
+        }
+        changes = {**(learned or {}), **spread, **changes}
+        apir_settings(self.values | changes)  # never a file that the node would refuse
         super().write(path, changes)
+
+
+class ShieldConfiguration(Configuration):
+    """The shield node's parameters. A bare `ModeModel` stands for the node's defaults."""
+
+    def __init__(self, source: ShieldSource, node: str) -> None:
+        super().__init__({} if isinstance(source, ModeModel) else source, node)
+        if isinstance(source, ModeModel):
+            self.model, self.redistributor = source, Redistributor(source.distance)
+            self.samples = False
+        else:
+            settings = shield_settings(self.values, self.path.parent if self.path else ".")
+            self.model, self.samples = settings.model, settings.selection == "sample"
+            self.redistributor = Redistributor(self.model.distance, settings.beta, settings.gamma)
+
+    def write(self, path: PathLike, changes: Mapping[str, Any]) -> None:
+        folder = Path(path).parent if "model" in changes else self.model
+        shield_settings(self.values | dict(changes), folder)
+        super().write(path, changes)
+
+
+def load_shield(
+    source: ShieldSource, environments: int, node: str = "/shield"
+) -> tuple[ShieldBatch, Redistributor]:
+    """The allowed sets of that many environments, and the rest for `ShieldedCategorical`."""
+    configuration = ShieldConfiguration(source, node)
+    return ShieldBatch(configuration.model, environments), configuration.redistributor
 
 
 def _keep_references(values: dict[str, Any], old: Path, new: Path) -> None:

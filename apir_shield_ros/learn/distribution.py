@@ -51,8 +51,8 @@ class ShieldedCategorical(Distribution):
 
     @property
     def support(self) -> constraints.Constraint:
-        interval: constraints.Constraint = constraints.integer_interval(0, self.probs.shape[-1] - 1)
-        return interval
+        last = self.probs.shape[-1] - 1
+        return constraints.integer_interval(0, last)  # type: ignore[no-untyped-call]
 
     @property
     def logits(self) -> Tensor:

@@ -169,7 +169,7 @@ class APIRLayer(nn.Module):
 
     def write_parameters(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> None:
         """Write the source back as a parameter file, with the learned gains and `changes`."""
-        self.configuration.write(path, self.learned_parameters() | dict(changes or {}))
+        self.configuration.write(path, changes or {}, self.learned_parameters())
 
     def extra_repr(self) -> str:
         stepper = self.stepper

@@ -7,20 +7,21 @@ import torch
 from torch import Tensor
 
 from apir_shield_ros.apir.core import APIR
-from apir_shield_ros.apir.flow import Joints
+from apir_shield_ros.apir.flow import Flow, Joints
 
 
 class SlopedFlow:
     """`APIR.flow` for direct mode, gamma = 2 and fixed gains."""
 
     def __init__(self, apir: APIR, joints: Joints, command: Tensor, dt: float) -> None:
-        self._flow = lambda command: apir.flow(joints, command, dt)
+        self._flow: Callable[[Tensor], Flow] = lambda command: apir.flow(joints, command, dt)
         self._command = command
 
     def __call__(self, u: Tensor) -> Any:
         if not (u.requires_grad or self._command.requires_grad):
             return self._flow(self._command)(u)
-        return _Step.apply(self._flow, u.expand_as(self._command), self._command)[0]
+        apply: Callable[..., Any] = _Step.apply
+        return apply(self._flow, u.expand_as(self._command), self._command)[0]
 
     def equilibrium(self) -> Any:
         return self._flow(self._command).equilibrium()

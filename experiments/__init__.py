@@ -1,0 +1,1 @@
+"""Two experiments on whether training through the layers helps. See docs/experiments.md."""
