@@ -127,6 +127,13 @@ class TestTimeout:
         close(path[-1], [0.5, 0])
         assert rig.status == "timed out: no fresh command from arm"
 
+    def test_an_arm_brakes_and_holds_while_the_legs_go_on(self):
+        two = {"inputs.legs.joints": ["a"], "inputs.arm.joints": ["b"], "inputs.arm.topic": "arm"}
+        rig = Rig(POSITION | two | {"max_acceleration": 10}, pose=[0, 0])
+        rig.send([1], "arm")
+        path = rig.run(2, [0.5], source="legs")
+        close(path[-1], [0.5, 0.081])  # nine ticks of speeding up, and eight of braking
+
     def test_a_joint_state_may_drive_some_joints_only(self):
         rig = Rig(VELOCITY | BY_NAME)
         rig.run(1, joint_state(["b", "a"], velocity=[0.2, 0.4]))
@@ -392,6 +399,13 @@ class TestRetune:
         assert path.max() <= 1
         assert abs(np.diff(path, 2)).max() <= 10 * 0.01**2 + 1e-12
         assert abs(np.diff(path[100:], 2)).max() <= 0.1 * 0.01**2 + 1e-12
+
+    @pytest.mark.parametrize(("edge", "key"), [(1, "upper"), (-0.5, "lower")])
+    def test_only_the_joint_that_is_outside_waits(self, edge, key):
+        rig = Rig(POSITION | {"max_rate": np.inf}, pose=[edge, edge])
+        rig.run(0.01, [edge, edge])
+        rig.retune({f"limits.a.{key}": edge / 2})
+        close(rig.run(0.01, [0, 0]), [[edge / 2, edge * np.exp(-0.2)]])
 
     def test_it_interrupts_neither_a_command_nor_a_mode(self):
         rig = Rig(VELOCITY | MODES)
