@@ -24,6 +24,7 @@ from rclpy.expand_topic_name import expand_topic_name
 from apir_shield_ros.config.system import read_system
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.isolation import isolated_environment
+from apir_shield_ros.shield.runner import ShieldRunner
 
 HARDWARE = Path(__file__).with_name("hardware.launch.py")
 CLOCK_RATE = 200  # Hz
@@ -90,14 +91,22 @@ def replay(context):
 
 def inputs(system, namespace, recorded):
     """The recorded topics that the nodes read, less those that they now write themselves."""
+
+    def full(node, topics):
+        return {expand_topic_name(topic, node, namespace) for topic in topics}
+
     apir = system.apir
     if apir is None:
         raise ConfigError("the parameter file sets up no APIR node")
-    commands = [expand_topic_name(source.topic, "apir", namespace) for source in apir.inputs]
-    if not set(commands) & set(recorded):
-        raise ConfigError(f"the bag has no {' or '.join(commands)}; it has {', '.join(recorded)}")
-    others = ["/clock", apir.measurement_topic, apir.mode_topic]
-    wanted = commands + [expand_topic_name(topic, "apir", namespace) for topic in others]
+    commands = full("apir", [source.topic for source in apir.inputs])
+    if commands.isdisjoint(recorded):
+        missing = " or ".join(sorted(commands))
+        raise ConfigError(f"the bag has no {missing}; it has {', '.join(recorded)}")
+    wanted = commands | full("apir", ["/clock", apir.measurement_topic, apir.mode_topic])
+    if system.shield is not None:
+        shield = ShieldRunner(system.shield)
+        wanted |= full("shield", [each.topic for each in shield.subscriptions])
+        wanted -= full("shield", [each.topic for each in shield.publications])
     return [topic for topic in recorded if topic in wanted]
 
 

@@ -20,6 +20,23 @@ WHEEL = """\
       wheel: {lower: -1.0, upper: 2.0}
     output: {topic: /motors}
 """
+WITH_SHIELD = """\
+    modes: [parked, fast]
+    profiles: {parked: {upper: 0.5}}
+/rover/shield:
+  ros__parameters: {model: modes.yaml, assume_start: true}
+"""
+MODES = """\
+tick: 0.1
+start: parked
+signals:
+  clear: {timeout: 1.0, source: {topic: clear, type: std_msgs/msg/Bool, field: data}}
+modes:
+  parked: {to: [fast]}
+  fast: {to: [parked], while: [clear], else: parked}
+goal: {modes: [parked]}
+fallback: parked
+"""
 
 
 def write_bag(path, seconds, streams):
@@ -80,6 +97,27 @@ def test_a_recorded_clock_is_played_in_place_of_the_time_of_recording(ros, argum
     wait_until_at(ros, sent, [2.0])
     ros.wait_for_more(times, 20)
     assert max(times) <= 90
+
+
+@pytest.mark.parametrize(("shield", "mode", "speed"), [(True, "parked", 0.5), (False, "fast", 2.0)])
+def test_the_mode_comes_from_the_shield_or_the_bag(ros, arguments, tmp_path, shield, mode, speed):
+    from std_msgs.msg import Bool, String
+
+    arguments["params_file"].write_text(WHEEL + WITH_SHIELD)
+    (tmp_path / "modes.yaml").write_text(MODES)
+    streams = {
+        "/rover/policy/mode": (ARRAY, lambda _: array(0, 9)),
+        "/rover/clear": ("std_msgs/msg/Bool", lambda _: Bool(data=False)),
+        "/rover/mode": ("std_msgs/msg/String", lambda _: String(data="fast")),
+    }
+    bag = write_bag(tmp_path / "bag", 90, a_run() | streams)
+    sent = record_arrays(ros, "/rover/replay/actuator/command")
+    modes = ros.record("std_msgs/msg/String", "/rover/mode", lambda message: message.data)
+    domain_id = os.environ["ROS_DOMAIN_ID"]
+    launch(ros, "replay.launch.py", bag=bag, domain_id=domain_id, shield=shield, **arguments)
+    wait_until_at(ros, sent, [speed])
+    ros.wait_for_more(modes, 10)
+    assert set(modes) == {mode}
 
 
 def test_by_default_nothing_reaches_the_users_domain(ros, arguments, tmp_path):
