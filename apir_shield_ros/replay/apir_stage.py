@@ -51,7 +51,7 @@ class ApirStage:
         self._log = log
         self._show_modes = show_modes
         self._encoder = Encoder(settings.output, new_message, serialize)
-        self._state = State.WAITING
+        self._state, self._reason = State.WAITING, ""
         self._joints_of = {i.name: np.isin(settings.joints, i.joints) for i in settings.inputs}
         shape = max(_BLOCK_VALUES // len(settings.joints), 256), len(settings.joints)
         self._outputs, self._sent = np.empty(shape), np.empty(shape[0], bool)
@@ -163,6 +163,10 @@ class ApirStage:
         # The limiter leaves this state only by dropping a command.
         if changed or self._state is not State.DRIVING:
             self._state, reason = limiter.status()
+            # A new cause of waiting is an episode of its own: the last one explains a silent run.
+            if self._state is State.WAITING and reason != self._reason:
+                self._log.events.switch("state", None, time)
+            self._reason = reason
             kind = Kind(self.name, self._state.value, _SEVERITY[self._state])
             self._log.events.switch("state", kind, time, reason)
         if row + 1 == len(self._outputs):

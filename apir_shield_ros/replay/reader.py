@@ -17,7 +17,7 @@ from rosbags.rosbag2 import Reader
 from apir_shield_ros.errors import InputError
 from apir_shield_ros.messages.types import JOINT_STATE
 from apir_shield_ros.replay.joint_states import JointStateDecoder
-from apir_shield_ros.replay.types import standard_types, types_for
+from apir_shield_ros.replay.types import decode_cdr, standard_types, types_for
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -113,7 +113,7 @@ class BagReader:
         type_name = connection.msgtype
         try:
             store = types_for(connection, self._types)
-            store.get_msgdef(type_name)
+            definition = store.get_msgdef(type_name)
         except Exception as error:
             raise BagError(
                 f"{self.path} has no usable definition of {type_name} for {topic} "
@@ -124,7 +124,7 @@ class BagReader:
             try:
                 # Without its metadata.yaml, nothing else says that a file's messages are packed.
                 plain = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
-                return store.deserialize_cdr(plain, type_name)
+                return decode_cdr(store, definition, plain)
             except Exception as error:
                 raise BagError(
                     f"{self.path}: a message on {topic} is not a valid {type_name}: {_brief(error)}"

@@ -52,7 +52,7 @@ def format_figure(name: str, value: float | None) -> str:
         return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}"
     if isinstance(value, int):
         return f"{value:,}"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0.0:.3g}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e5 else f"{value + 0.0:.3g}"
 
 
 def render_report(
@@ -69,7 +69,8 @@ def render_report(
         "<h2>Over time</h2>",
         _note(
             "Each trace covers the least and the greatest value of its moment, so no spike is "
-            "lost. A gap in the command is a timeout; a gap in the output is silence."
+            "lost. A gap in the command is a timeout; a gap in the output is silence. When a "
+            "mode's profile narrows the limits, the output walks back inside at its rate limit."
         ),
         f'<div class="wide">{svg.figure(summary["duration_s"], lanes, plots)}</div>',
         *(_joint_tables(summary["apir"]) if summary["apir"] else ()),

@@ -4,13 +4,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rosbags.interfaces import Connection, MessageDefinitionFormat
+from rosbags.interfaces import Connection, MessageDefinitionFormat, Msgdef
 from rosbags.interfaces.typing import Typesdict
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from apir_shield_ros.config.file import read_limited
 
+_SPARE_BYTES = 32
 _IDL_SEPARATOR = "=" * 80 + "\nIDL: "
 
 
@@ -30,6 +31,17 @@ def serialize(message: Any) -> bytes:
 
 def deserialize(data: bytes, type_name: str) -> Any:
     return standard_types().deserialize_cdr(data, type_name)
+
+
+def decode_cdr(store: Typestore, definition: Msgdef[object], data: bytes) -> Any:
+    """Unlike `deserialize_cdr`, and like ROS, it accepts the spare bytes that rclpy leaves."""
+    readers = {b"\0\0": definition.deserialize_cdr_be, b"\0\1": definition.deserialize_cdr_le}
+    if (read := readers.get(data[:2])) is None:
+        raise ValueError("it is not plain CDR")
+    message, used = read(data[4:], 0, definition.cls, store)
+    if (spare := len(data) - 4 - used) > max(_SPARE_BYTES, used // 2):
+        raise ValueError(f"{spare} bytes are left over, so the definition is not the sender's")
+    return message
 
 
 def types_for(connection: Connection, folder: Path | None) -> Typestore:

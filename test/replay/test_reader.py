@@ -183,6 +183,16 @@ def test_damaged_bytes_give_only_clear_errors(tmp_path, storage):
     assert refused > 30
 
 
+def test_a_few_spare_bytes_after_a_message_are_ignored_as_in_ros(tmp_path):
+    for name, spare in (("padded", 8), ("other_type", 100)):
+        with BagWriter(tmp_path / name) as bag:
+            bag.add_topic("/said", STRING)
+            bag.write("/said", 5, serialized("hello") + b"\xff" * spare)
+    assert read(tmp_path / "padded") == [(5, "hello")]
+    with pytest.raises(BagError, match="100 bytes are left over"):
+        read(tmp_path / "other_type")
+
+
 def test_what_we_write_we_read_and_never_overwrite(tmp_path):
     with BagWriter(tmp_path / "bag") as bag:
         bag.add_topic("/said", STRING)

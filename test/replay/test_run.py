@@ -163,6 +163,13 @@ def test_stamps_on_another_clock_fail_with_advice_that_works(run):
     assert run(messages, POSITION, clock="stamps").passed
 
 
+def test_a_run_that_never_starts_fails_with_what_it_was_still_waiting_for(run):
+    messages = stream("/joint_states", state(0, 0), 0, 1) + commands(array(1), 0, 1)
+    [failure] = run(messages, POSITION).failures
+    assert "waiting (no fresh command from policy)" in failure
+    assert "1 values for 2 joints" in failure
+
+
 def test_a_clock_that_goes_back_restarts_from_the_measured_pose(run):
     first = simulated(1, 0.01)
     result = run(first + [(time + 1.01, *rest) for time, *rest in first], POSITION)
