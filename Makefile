@@ -66,7 +66,7 @@ $(SHARE): $(VENV) package.xml $(shell find launch config)
 	@touch $@
 
 .venv/.test: $(VENV) $(PACKAGING)
-	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),onnx,learn,test,lint]'
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),onnx,learn,experiments,test,lint]'
 	@touch $@
 
 .venv/.bench: $(VENV) $(PACKAGING)

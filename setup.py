@@ -50,11 +50,12 @@ setup(
         "sim": ["mujoco>=3.2"],
         "replay": ["rosbags>=0.11,<0.12"],
         "onnx": ["onnxruntime>=1.17"],
-        "learn": ["torch>=2.4", "gymnasium>=1.0"],
+        "learn": ["torch>=2.4", "gymnasium>=1.0", "onnx", "onnxscript"],
+        "experiments": ["stable-baselines3>=2.4", "sb3-contrib>=2.4", "matplotlib", "scipy"],
         # Jazzy's launch_testing plugin stops pytest 9 from starting.
-        "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy", "onnx"],
+        "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy"],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
-        "bench": ["scipy"],
+        "bench": ["sb3-contrib>=2.4", "scipy", "stormpy"],
     },
     entry_points={
         "console_scripts": [

@@ -25,6 +25,7 @@ from apir_shield_ros.config.system import read_system
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.isolation import isolated_environment
 from apir_shield_ros.shield.runner import ShieldRunner
+from apir_shield_ros.shield.settings import OUTPUTS
 
 HARDWARE = Path(__file__).with_name("hardware.launch.py")
 CLOCK_RATE = 200  # Hz
@@ -104,9 +105,8 @@ def inputs(system, namespace, recorded):
         raise ConfigError(f"the bag has no {missing}; it has {', '.join(recorded)}")
     wanted = commands | full("apir", ["/clock", apir.measurement_topic, apir.mode_topic])
     if system.shield is not None:
-        shield = ShieldRunner(system.shield)
-        wanted |= full("shield", [each.topic for each in shield.subscriptions])
-        wanted -= full("shield", [each.topic for each in shield.publications])
+        wanted |= full("shield", [each.topic for each in ShieldRunner(system.shield).subscriptions])
+        wanted -= full("shield", OUTPUTS)
     return [topic for topic in recorded if topic in wanted]
 
 
