@@ -6,26 +6,38 @@ from _timing import median_times
 from apir_shield_ros import APIR
 from apir_shield_ros.learn import APIRLayer
 
-BATCH, JOINTS, DT, SUB_STEPS = 4096, 12, 0.02, 20
+BATCH, JOINTS, DT, SUB_STEPS, FUSED = 4096, 12, 0.02, 20, 5
 LOWER, UPPER, GAIN = torch.full((JOINTS,), -0.5), torch.full((JOINTS,), 1.0), 20.0
 
 
-def plain_euler(u, command):
+def plain_euler(u, command, count=SUB_STEPS):
     """The equation as it is printed."""
-    for _ in range(SUB_STEPS):
+    for _ in range(count):
         limit = torch.where(u >= 0, UPPER, LOWER)
         u = u + DT / SUB_STEPS * (GAIN * command * (1 - (u / limit) ** 2) - GAIN * u)
     return u
 
 
-def tuned_euler(u, command):
+def tuned_euler(u, command, count=SUB_STEPS):
     """The same, with all that is constant taken out of the loop."""
     step = DT / SUB_STEPS
     push, keep = command * (GAIN * step), 1 - GAIN * step
-    for _ in range(SUB_STEPS):
+    for _ in range(count):
         x = u / torch.where(u >= 0, UPPER, LOWER)
         u = keep * u + push * (1 - x * x)
     return u
+
+
+def compiled_in_parts(euler):
+    """Compiling all the sub-steps as one graph takes minutes."""
+    part = torch.compile(euler)
+
+    def step(u, command):
+        for _ in range(SUB_STEPS // FUSED):
+            u = part(u, command, FUSED)
+        return u
+
+    return step
 
 
 def main():
@@ -44,13 +56,16 @@ def main():
 
     print("| 4096 x 12, 20 ms | APIRLayer | Euler in 1 ms steps | ratio | tuned Euler | ratio |")
     print("|---|---|---|---|---|---|")
-    for name, prepare in (("eager", lambda step: step), ("compiled", torch.compile)):
-        steps = (exact, plain_euler, tuned_euler)
-        ours, *peers = median_times(*(both_ways(prepare(step)) for step in steps))
+    eulers = plain_euler, tuned_euler
+    for name, steps in (
+        ("eager", (exact, *eulers)),
+        ("compiled", (torch.compile(exact), *map(compiled_in_parts, eulers))),
+    ):
+        ours, *peers = median_times(*map(both_ways, steps))
         cells = "".join(f" {peer * 1e3:.2f} ms | {peer / ours:.1f} |" for peer in peers)
         print(f"| {name} | {ours * 1e3:.2f} ms |{cells}")
     error = (exact(u, command) - plain_euler(u, command)).abs().max()
-    print(f"\nEuler's largest error is {error:.1e}.")
+    print(f"\nEuler is off by up to {error:.2f}. It is compiled {FUSED} sub-steps to a graph.")
 
 
 if __name__ == "__main__":

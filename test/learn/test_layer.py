@@ -73,9 +73,9 @@ def test_gradcheck_of_the_gains_and_at_zero():
 
 
 @pytest.mark.parametrize("name", [name for name in SOURCES if name != "steep"])
-@given(st.lists(st.floats(width=32), min_size=6, max_size=6))
-def test_any_floats_give_outputs_within_the_limits_and_finite_gradients(name, values):
-    layer = APIRLayer(SOURCES[name], DT, learn_gains=True)
+@given(st.lists(st.floats(width=32), min_size=6, max_size=6), st.booleans())
+def test_any_floats_give_outputs_within_the_limits_and_finite_gradients(name, values, learn):
+    layer = APIRLayer(SOURCES[name], DT, learn_gains=learn)
     sequence = torch.tensor(values).reshape(3, 2).requires_grad_()
     outputs = layer.sequence(sequence)
     apir, exact = layer.stepper.apir, outputs.detach().double().numpy()
@@ -203,7 +203,8 @@ def test_it_compiles_to_one_graph_with_the_same_outputs_and_gradients(source, mo
     results, mode = [], mode and torch.tensor(mode)
     for compiled in (False, True):
         layer, sequence = APIRLayer(source, DT, learn_gains=True), actions(4, 3)
-        layer.reset(start=torch.full((3, 2), 0.4))
+        if mode is not None:
+            layer.reset(start=torch.full((3, 2), 0.4))
         sequence[2, 1, 0] = math.nan
         sequence.requires_grad_()
         step = torch.compile(layer, fullgraph=True, backend="eager") if compiled else layer
