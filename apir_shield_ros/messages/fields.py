@@ -30,7 +30,7 @@ class Field:
                 detail = f"{self.path} is past the end of {len(value)} values"
                 raise MessageError("too short", detail) from None
             except (AttributeError, TypeError):
-                names = getattr(value, "get_fields_and_field_types", dict)()
+                names: Any = getattr(value, "get_fields_and_field_types", dict)()
                 hint = f"; {suggest(step, names)}" if names else ""
                 raise MessageError("no such field", f"there is no {self.path}{hint}") from None
         if isinstance(value, bytes) and len(value) == 1:  # rclpy's form of `byte`

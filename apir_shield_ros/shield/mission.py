@@ -47,8 +47,10 @@ class Mission:
         self.signals, self.headroom = self.senses.settle(now, mode, ticks)
         if ticks > 1:
             self.clock += ticks - 1
-            if rules.running(mode, self.signals) == mode:
-                self.position = rules.serve(self.position, ticks - 1)
+            served = rules.serve(self.position, ticks - 1)
+            # The drop counters stand still in a stall, which can give a position without plans.
+            if rules.running(mode, self.signals) == mode and served in self.model.plans:
+                self.position = served
         met = rules.is_met(self.position)
         if met:
             self.clock = 0

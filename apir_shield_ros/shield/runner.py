@@ -27,7 +27,12 @@ class Subscription(NamedTuple):
 
 
 class ShieldRunner:
-    """Times are in nanoseconds. Call `tick` at `next_tick`, and after messages while that is None."""
+    """Times are in nanoseconds. Call `tick` at `next_tick`, or after messages while it is None."""
+
+    decision: Decision | None
+    _grid: TickGrid | None
+    _request: Floats | None
+    _reported: int | None
 
     def __init__(self, settings: ShieldSettings) -> None:
         self.settings = settings
@@ -71,7 +76,7 @@ class ShieldRunner:
         return missing
 
     def tick(self, now: int) -> Decision | None:
-        """The decision to publish, if one is due. After a stall, one covers all the missed ticks."""
+        """The decision to publish, if one is due. After a stall, one covers the missed ticks."""
         now = self._steady(now)
         mission = self._shield.mission
         if self._grid is None:
@@ -111,17 +116,16 @@ class ShieldRunner:
         self._shield = ModeShield(
             given.model, given.beta, given.gamma, given.selection, given.seed, mode
         )
-        self.decision: Decision | None = None
+        self.decision = None
         self.disagreement = ""
         """Set while the robot does not follow the shield's mode."""
-        self._grid: TickGrid | None = None
-        self._request: Floats | None = None
-        self._reported: int | None = None
+        self._grid = None
+        self._request = self._reported = None
         self._requested_at = self._reported_at = self._reported_since = 0
         self._began = self._changed_at = 0
 
     def _steady(self, now: int) -> int:
-        """A time that never goes back. A simulation that does so has been reset; a robot has not."""
+        """A time that never goes back. A simulation that rewinds was reset; a robot was not."""
         if now + self._offset < self._latest:
             if self.settings.use_sim_time:
                 self._begin(None)

@@ -23,8 +23,7 @@ class Flag:
 
     def hear(self, value: float, now: int, sampled: bool) -> None:
         """A `sampled` value speaks for the whole time since the last one."""
-        lapsed = not sampled and self._heard is not None and self._stale(now)
-        self._failed |= lapsed
+        self._failed |= not sampled and (self._stale(now) or not self._latest)
         self._heard, self._latest = now, value != 0 and math.isfinite(value)
         self._failed |= not self._latest
 
@@ -36,8 +35,6 @@ class Flag:
         """The value for this tick. What happened before the `first` tick is of no concern."""
         stale = self._stale(now)
         value = self._latest and not stale and (first or not self._failed)
-        # A signal that is false now is false at the start of the next tick too, but it has been
-        # counted: carrying it over would make each drop a tick longer than it was.
         self._failed = False
         self.problem = "is stale, and counts as false" if stale else ""
         return value

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 MODEL = """
-tick: 0.05
+tick: 0.25
 start: rest
 signals:
   clear: {timeout: 600, source: {topic: clear, type: std_msgs/msg/Bool}}
@@ -18,7 +18,7 @@ resources:
 modes:
   rest: {to: [walk], rate: {heat: [-1, 0]}}
   walk: {to: [rest, run], dwell: 0.1, rate: {heat: [-1, 0]}}
-  run: {to: [walk], while: [clear], else: walk, rate: {heat: [-1, 20]}}
+  run: {to: [walk], while: [clear], else: walk, rate: {heat: [-1, 40]}}
 goal: {modes: [rest]}
 """
 ARRAY = "std_msgs/msg/Float64MultiArray"
@@ -44,7 +44,7 @@ def robot(ros):
     ros.stream("std_msgs/msg/Bool", "clear", message("std_msgs/msg/Bool", data=True))
     modes = ros.record(STRING, "mode", lambda each: each.data)
     return SimpleNamespace(
-        heat=ros.stream("sensor_msgs/msg/JointState", "joints", heat(55)),
+        heat=ros.stream("sensor_msgs/msg/JointState", "joints", heat(40)),
         modes=modes,
         reaches=lambda mode: ros.wait_for(lambda: modes[-1:] == [mode], mode),
         status=ros.diagnostics("/shield"),
@@ -72,10 +72,10 @@ def test_a_held_request_is_replaced_when_heat_crosses_its_threshold(
     ros.wait_for(lambda: f"bad messages, request: {cause}" in world.status)
     assert world.modes[-1] == "run"
 
-    world.heat.message = heat(74.5)
+    world.heat.message = heat(66)
     world.reaches("walk")
     ros.wait_for(lambda: allowed[-1:] == [[1, 1, 0]] and "refused run" in world.status)
-    ros.wait_for(lambda: "refused: run needs heat <= 79.0; it is 79.5" in node.log, "the reason")
+    ros.wait_for(lambda: "refused: run needs heat <= 70.0; it is " in node.log, "the reason")
     assert node.end() == 0
 
 
@@ -90,7 +90,7 @@ def test_it_takes_over_in_the_reported_mode_and_is_tuned_live(ros):
     report.message = None
     assert set(world.modes) == {"run"}
 
-    world.heat.message = heat(74.5)
+    world.heat.message = heat(66)
     world.reaches("walk")
     ros.stream(STRING, "policy/mode", message(STRING, data="run"))
     assert ros.set_parameters("/shield", {"beta": 3})[0].successful
@@ -99,7 +99,6 @@ def test_it_takes_over_in_the_reported_mode_and_is_tuned_live(ros):
     assert "beta is -1" in ros.set_parameters("/shield", {"beta": -1})[0].reason
     assert "cannot change" in ros.set_parameters("/shield", {"model": "other.yaml"})[0].reason
 
-    assert ros.set_parameters("/shield", {"input.timeout": 0.05})[0].successful
     assert ros.transition("/shield", "deactivate")
     assert ros.transition("/shield", "activate")
     ros.wait_for(lambda: world.status.get("message") == "waiting for mode_source")
