@@ -4,7 +4,7 @@ Each case runs the whole command in a process of its own: start-up, output bag a
 """
 
 import math
-import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -31,6 +31,12 @@ PARAMETERS = {
     "upper": 1.5,
     "max_rate": 6.0,
 }
+# The child reports its own peak memory, since getrusage would include its parent's.
+CHILD = """import sys
+from apir_shield_ros.cli import main
+status = main()
+print(open("/proc/self/status").read())
+sys.exit(status)"""
 
 
 class Case(NamedTuple):
@@ -81,23 +87,11 @@ def measure(case: Case) -> tuple[float, float]:
         record(bag, case)
         error = 0.5 if case.tracking else math.inf
         write_parameters(config, PARAMETERS | {"max_tracking_error": error})
-        words = [
-            "-m",
-            "apir_shield_ros",
-            "replay",
-            bag,
-            "--config",
-            config,
-            "--out",
-            out,
-            "--quiet",
-        ]
+        words = ["replay", bag, "--config", config, "--out", out, "--quiet"]
         start = time.perf_counter()
-        child = os.posix_spawn(sys.executable, [sys.executable, *words], os.environ)
-        _, status, usage = os.wait4(child, 0)
-        if status:
-            sys.exit(f"the replay of '{case.name}' failed")
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        status = subprocess.check_output([sys.executable, "-c", CHILD, *words], text=True)
+        seconds = time.perf_counter() - start
+        return seconds, int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def main() -> None:

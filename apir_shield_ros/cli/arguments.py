@@ -86,6 +86,7 @@ def _replay(parser: ArgumentParser) -> None:
     )
     add("--tolerance", type=float, metavar="X", help="for --expect, in the joints' units")
     add("--time-tolerance", type=float, metavar="S", help="for --expect, in seconds")
+    add("--skip", type=float, default=0.0, metavar="S", help="for --expect: leave out the start")
     add(
         "--max",
         type=_threshold,

@@ -29,6 +29,7 @@ def run(arguments: Namespace) -> int:
             expect=arguments.expect,
             tolerance=arguments.tolerance,
             time_tolerance=arguments.time_tolerance,
+            skip=arguments.skip,
             thresholds=dict(arguments.max),
             progress=None if arguments.quiet else progress,
         )

@@ -57,7 +57,7 @@ def parse_sections(content: bytes) -> list[Section]:
 def describe_yaml_error(error: yaml.YAMLError) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         problem = " ".join(filter(None, (error.problem, error.context)))
-        hint = "; indent with spaces, not tabs" if "cannot start any token" in problem else ""
+        hint = "; if it is a tab, use spaces" if "cannot start any token" in problem else ""
         return f"line {error.problem_mark.line + 1}: not valid YAML: {problem}{hint}"
     return f"not UTF-8 text: {str(error).splitlines()[0]}"
 

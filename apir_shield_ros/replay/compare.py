@@ -74,7 +74,7 @@ class Comparison:
             if not wrong.any():
                 continue
             row, column = np.argwhere(wrong)[0]
-            nearest = np.clip(values[row, column], low[row, column], high[row, column])
+            nearest = np.fmin(np.fmax(values[row, column], low[row, column]), high[row, column])
             what = (
                 f"{names[0]} has a message and {names[1]} has none"
                 if alone[row]

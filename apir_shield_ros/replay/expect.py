@@ -25,6 +25,7 @@ _REPLAY_TOLERANCE = 1e-9
 _LIVE_SHARE_OF_RANGE = 0.01
 _LIVE_SECONDS = 0.05
 _LONGEST_WINDOW = 60.0
+_LONGEST_SKIP = 1e6
 
 
 class Output(NamedTuple):
@@ -47,22 +48,31 @@ class Expectation:
     """Their order in that bag, if it is known."""
     tolerance: float | None
     time_tolerance: float | None
+    skip: float
+    """Seconds at the start that are not compared."""
 
     @classmethod
     def of(
-        cls, expect: str | Path, bag: Path, tolerance: float | None, time_tolerance: float | None
+        cls,
+        expect: str | Path,
+        bag: Path,
+        tolerance: float | None,
+        time_tolerance: float | None,
+        skip: float,
     ) -> "Expectation":
+        if not 0 <= skip <= _LONGEST_SKIP:
+            raise ConfigError(f"--skip must be from 0 to {_LONGEST_SKIP:g} s, not {skip:g}")
         if not 0 <= (tolerance or 0) < math.inf:
             raise ConfigError(f"--tolerance must be 0 or more, not {tolerance}")
         if not 0 <= (time_tolerance or 0) <= _LONGEST_WINDOW:
             raise ConfigError(f"--time-tolerance must be from 0 to {_LONGEST_WINDOW:g} s")
         path = bag if expect == RECORDED else Path(expect)
         if not (path / SUMMARY).exists():
-            return cls(path, True, None, tolerance, time_tolerance)
+            return cls(path, True, None, tolerance, time_tolerance, skip)
         apir = read_summary(path).get("apir")
         joints = apir.get("joints") if isinstance(apir, dict) else None
         order = list(joints) if isinstance(joints, dict) else None
-        return cls(path / BAG, False, order, tolerance, time_tolerance)
+        return cls(path / BAG, False, order, tolerance, time_tolerance, skip)
 
     def select(self, outputs: Sequence[Output]) -> list[Output]:
         """The outputs that can be compared; checked before the replay, to fail early."""
@@ -105,11 +115,14 @@ class Expectation:
         )
         comparison = Comparison(output.topic, labels, tolerance, nanoseconds(seconds), origin)
         other = "the recording" if self.is_live else "the expected result"
-        span = slice(None)
+        span = slice(origin + nanoseconds(self.skip) if self.skip else 0, None)
         if self.is_live:
             # The recorder may have found the topic late, and the node may have left early. At
             # either end, a message's counterpart may fall outside the recording.
-            span = slice(wanted.times[0] + comparison.window, wanted.times[-1] - comparison.window)
+            span = slice(
+                max(span.start, wanted.times[0] + comparison.window),
+                wanted.times[-1] - comparison.window,
+            )
         comparison.check(wanted.during(span), actual, (other, "the replay"))
         comparison.check(actual.during(span), wanted, ("the replay", other))
         return comparison

@@ -68,6 +68,7 @@ def replay(
     expect: PathLike | None = None,
     tolerance: float | None = None,
     time_tolerance: float | None = None,
+    skip: float = 0.0,
     thresholds: Mapping[str, float] | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Result:
@@ -81,9 +82,9 @@ def replay(
     expectation = None
     if expect is not None:
         source = expect if isinstance(expect, str) else Path(expect)
-        expectation = Expectation.of(source, bag, tolerance, time_tolerance)
-    elif tolerance is not None or time_tolerance is not None:
-        raise ConfigError("--tolerance and --time-tolerance need --expect")
+        expectation = Expectation.of(source, bag, tolerance, time_tolerance, skip)
+    elif tolerance is not None or time_tolerance is not None or skip:
+        raise ConfigError("--tolerance, --time-tolerance and --skip need --expect")
     inputs = [bag, config, *([expectation.path] if expectation else [])]
     topics, log = Topics(namespace, remap or {}), Log()
 

@@ -42,7 +42,7 @@ def failures(summary: Mapping[str, Any]) -> Iterator[str]:
     for comparison in summary["comparisons"]:
         expected, replayed = comparison["expected_messages"], comparison["replayed_messages"]
         if not expected:
-            yield f"the recording of {comparison['topic']} is too short to compare"
+            yield f"no expected message of {comparison['topic']} is left to compare"
         elif comparison["differing"]:
             # Far fewer expected messages show that a live node missed ticks, and so fell behind.
             yield (

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import random
 import tracemalloc
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -256,6 +257,15 @@ def test_recorded_outputs_may_be_late_but_not_wrong(run):
         run(WAVE, expect="recorded")
 
 
+def test_a_recording_from_mid_run_matches_once_the_start_is_skipped(run):
+    times, outputs = read_outputs(run(WAVE))
+    recorded = [(t, "/actuator/command", array(*u)) for t, u in zip(times, outputs, strict=True)]
+    messages = [message for message in WAVE + recorded if message[0] >= 0.4]
+    assert not run(messages, expect="recorded")
+    assert run(messages, expect="recorded", skip=0.3)
+    assert "left to compare" in run(messages, expect="recorded", skip=5).failures[0]
+
+
 def test_nothing_is_overwritten_unasked_and_inputs_never(tmp_path):
     bag, config = (
         write_bag(tmp_path / "bag", WAVE),
@@ -306,6 +316,29 @@ def test_the_page_needs_nothing_else_and_names_stay_text(run):
     assert not {"script", "img", "link", "src", "href"} & set(tags)
     assert name in texts
     assert name in ElementTree.fromstring(result.picture()).itertext()
+
+
+@pytest.mark.filterwarnings("error")
+def test_damaged_messages_are_replayed_or_refused_clearly(tmp_path):
+    chance, outcomes = random.Random(0), set()
+    config = write_config(tmp_path / "p.yaml", apir=POSITION | {"output.type": OUTPUT_TYPES[1]})
+    messages = sorted(simulated(1, 0.1), key=lambda message: message[0])
+    for number in range(25):
+        with BagWriter(tmp_path / str(number)) as bag:
+            for topic, kind in {topic: m.__msgtype__ for _, topic, m in messages}.items():
+                bag.add_topic(topic, kind)
+            for index, (_, topic, message) in enumerate(messages):
+                data = bytearray(serialize(message))
+                if chance.random() < 0.15:
+                    data[chance.randrange(4, len(data))] = chance.choice([0, 1, 127, 255])
+                bag.write(topic, EPOCH + index, bytes(data))
+        try:
+            outcomes.add(
+                replay(tmp_path / str(number), config, tmp_path / "out", force=True).passed
+            )
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
 
 
 def test_memory_does_not_grow_with_the_bag(tmp_path, monkeypatch):
