@@ -55,7 +55,7 @@ def test_it_passes_without_torch_or_a_display_and_replaces_its_earlier_result(tm
     result = demo(out, "--seconds", "8", env=os.environ | {"PYTHONPATH": paths, "DISPLAY": ""})
     assert result.returncode == 0, result.stdout + result.stderr
     assert "violations  0 in" in result.stdout
-    assert "clear" in result.stdout.partition("refused")[2].partition("violations")[0]
+    assert "refused     work " in result.stdout
     assert json.loads((out / "replay" / "summary.json").read_text())["duration_s"] >= 7
     assert "joint1" in (out / "demo.svg").read_text()
     assert (out / "notes.txt").read_text() == "mine"

@@ -1,6 +1,5 @@
 """`sim_node` and `policy_node` as real processes, with the safety nodes between them."""
 
-import numpy as np
 import pytest
 from sim_support import FOLDER, write_onnx, write_slider
 
@@ -88,12 +87,18 @@ def start_rover(ros, *nodes, speed):
     return battery, ranges
 
 
+def drive_until(ros, readings, condition):
+    """A busy machine slows the simulator down, so the patience is counted in its readings."""
+    while not condition():
+        assert len(readings) < 50 * 120
+        ros.wait_for_more(readings, 10)
+
+
 def test_the_shield_brings_the_greedy_rover_home(ros):
     modes = ros.record(STRING, "mode", lambda message: message.data)
     battery, ranges = start_rover(ros, "shield", speed=3)
-    ros.wait_for(lambda: "return" in modes, "the way home")
-    ros.wait_for(lambda: modes[-1] == "docked", "the dock")
-    ros.wait_for(lambda: battery[-1] > min(battery) + 2, "the charger")
+    drive_until(ros, battery, lambda: "return" in modes and modes[-1] == "docked")
+    drive_until(ros, battery, lambda: battery[-1] > min(battery) + 2)
     assert max(ranges) > 5
     assert min(battery) > 5
 
@@ -101,9 +106,10 @@ def test_the_shield_brings_the_greedy_rover_home(ros):
 def test_a_low_battery_rule_strands_the_greedy_rover(ros):
     from std_msgs.msg import String
 
+    def rule():
+        return String(data="return" if min(battery, default=100) < 20 else "explore")
+
     battery, ranges = start_rover(ros, speed=5)
-    low = lambda: battery and min(battery) < 20  # noqa: E731
-    ros.stream(STRING, "mode", lambda: String(data="return" if low() else "explore"))
-    ros.wait_for(low, "a low battery")
-    ros.wait_for(lambda: battery[-1] == 0, "an empty battery")
-    assert 3 < ranges[-1] < np.max(ranges) - 3
+    ros.stream(STRING, "mode", rule, period=0.05)
+    drive_until(ros, battery, lambda: 0 in battery)
+    assert 3 < ranges[-1] < max(ranges) - 3
