@@ -1,17 +1,16 @@
 """The shield node's parameters, and the settings that they describe."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-from apir_shield_ros.config.file import PathLike, read_sections
+from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.config.schema import NODE_PARAMETERS, Parameter, Schema, Values
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.fields import Field
-from apir_shield_ros.messages.types import FLOAT64_ARRAY, STRING
+from apir_shield_ros.messages.types import FLOAT64_ARRAY, REQUEST_TYPES, STRING
 from apir_shield_ros.shield.mode_shield import SELECTIONS
 from apir_shield_ros.shield.model import ModeModel
 from apir_shield_ros.shield.redistribution import MAX_BETA, MAX_GAMMA
-from apir_shield_ros.shield.settings import OUTPUTS, REQUEST_TYPES, ShieldSettings
+from apir_shield_ros.shield.settings import OUTPUTS, ShieldSettings
 from apir_shield_ros.shield.spec import Resource, Signal, Source
 
 _INPUT_TOPIC = Parameter("input.topic", "text", "Where requests arrive.", default="policy/mode")
@@ -111,14 +110,6 @@ def shield_settings(values: Values, folder: PathLike | ModeModel = ".") -> Shiel
         input_timeout=values.get("input.timeout", timeout),
         use_sim_time=values["use_sim_time"],
     )
-
-
-def model_folder(files: Iterable[PathLike], node: str, model: str) -> Path:
-    """The folder of the last parameter file that gave this node its `model`, else the current."""
-    for path in reversed(list(files)):
-        if any(s.matches(node) and s.values.get("model") == model for s in read_sections(path)):
-            return Path(path).parent
-    return Path()
 
 
 def _source(group: str, reading: Signal | Resource) -> tuple[Source, Field]:

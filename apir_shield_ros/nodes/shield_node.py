@@ -3,11 +3,11 @@
 import sys
 
 from apir_shield_ros.clock import SECOND
-from apir_shield_ros.config.file import parameter_files
+from apir_shield_ros.config.file import folder_stating, parameter_files
 from apir_shield_ros.config.schema import Schema, Values
-from apir_shield_ros.config.shield import SCHEMA, model_folder, shield_settings
+from apir_shield_ros.config.shield import SCHEMA, shield_settings
 from apir_shield_ros.errors import ConfigError
-from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
+from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode, log
 from apir_shield_ros.nodes.process import run
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, new_message
 from apir_shield_ros.shield import Analysis, Decision
@@ -23,14 +23,13 @@ class ShieldNode(SafetyNode):
 
     def __init__(self) -> None:
         super().__init__("shield")
-        self._permanent = {*self.publishers, *self.subscriptions}
+        self._last_mode: str | None = None
 
     def describe(self, values: Values) -> Schema:
         return SCHEMA
 
     def configure(self, values: Values) -> None:
-        name = self.get_fully_qualified_name()
-        folder = model_folder(parameter_files(sys.argv), name, values["model"])
+        folder = folder_stating(parameter_files(sys.argv), "model", values["model"])
         settings = shield_settings(values, folder)
         for reading, (source, field) in settings.sources.items():
             try:
@@ -63,16 +62,10 @@ class ShieldNode(SafetyNode):
         for inbox, _ in self._inboxes:
             while inbox.take():
                 pass
-        self._runner.restart()
+        self._runner.restart(self._last_mode)
 
     def deactivate(self) -> None:
         """Falling silent is the stop: the APIR node times out on a stale mode."""
-
-    def cleanup(self) -> None:
-        for publisher in set(self.publishers) - self._permanent:
-            self.destroy_publisher(publisher)
-        for subscription in set(self.subscriptions) - self._permanent:
-            self.destroy_subscription(subscription)
 
     def cycle(self, now: int) -> int:
         if not self.active:
@@ -84,18 +77,19 @@ class ShieldNode(SafetyNode):
         if decision := runner.tick(now):
             for topic, kind, data in runner.outputs(decision):
                 self._outputs[topic].publish(new_message(kind, data=data))
+            self._last_mode = decision.mode
             self._log_changes(decision, now)
         return min(runner.next_tick or now + _POLL, now + _POLL)
 
     def report(self) -> Report:
         with self.lock:
             runner = self._runner
-            decision, waiting, refusals = runner.decision, runner.waiting_for(), +runner.refusals
-            values: dict[str, object] = {"missed ticks": runner.missed_ticks}
-        values |= {f"bad messages, {cause}": count for cause, count in refusals.items()}
-        if refusals:
-            values["last bad message"] = runner.last_refusal
-        total = sum(refusals.values())
+            decision, waiting, total = (
+                runner.decision,
+                runner.waiting_for(),
+                runner.refusals.total(),
+            )
+            values = {"missed ticks": runner.missed_ticks, **runner.refusals.figures()}
         fresh, self._refusals_reported = total > self._refusals_reported, total
         if not self.active or decision is None:
             why = f"waiting for {', '.join(waiting) or 'the clock'}" if self.active else "inactive"
@@ -109,7 +103,7 @@ class ShieldNode(SafetyNode):
             **{f"estimate {name}": f"{value:.6g}" for name, value in decision.estimates.items()},
             **{f"refused {name}": reason for name, reason in decision.reasons.items()},
         }
-        troubles = self._troubles(decision) + ([runner.last_refusal] if fresh else [])
+        troubles = self._troubles(decision) + ([runner.refusals.last] if fresh else [])
         refusal = decision.reasons.get(decision.requested or "")
         level = "error" if decision.recovering else "warn" if troubles else "ok"
         return Report(level, "; ".join(filter(None, (decision.mode, refusal, *troubles))), values)
@@ -134,10 +128,7 @@ class ShieldNode(SafetyNode):
             recent = 0 <= now - self._logged.get(key, now + 1) < _REPEAT and key[0] != "mode"
             if key not in self._news and not recent:
                 self._logged[key] = now
-                if key[0] == "warn":
-                    self.get_logger().warning(text)
-                else:
-                    self.get_logger().info(text or f"refused: {decision.reasons[key[1]]}")
+                log(self.get_logger(), key[0], text or f"refused: {decision.reasons[key[1]]}")
         self._news = set(news)
 
 

@@ -54,6 +54,10 @@ class Rules:
         ]
         self.worst_gain = [tuple(least for least, _ in row) for row in gains]
         self.best_gain = [tuple(most for _, most in row) for row in gains]
+        self.extreme_gains = [
+            (min(least for least, _ in column), max(most for _, most in column))
+            for column in zip(*gains, strict=True)
+        ]
         self.full: Headroom = tuple(resource.full for resource in resources)
         self.deadline = None if spec.within is None else math.floor(spec.ticks(spec.within))
         self.all_signals = (1 << len(signals)) - 1

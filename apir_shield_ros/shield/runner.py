@@ -1,6 +1,6 @@
 """Messages and the time in, decisions out. The node and replay both drive this, and only this."""
 
-from collections import Counter
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,7 +9,8 @@ import numpy as np
 
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND, TickGrid
-from apir_shield_ros.errors import MessageError
+from apir_shield_ros.errors import MessageError, Refusals
+from apir_shield_ros.messages.stamps import stamp_of, time_of
 from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, STRING
 from apir_shield_ros.shield.mode_shield import Decision, ModeShield, request_logits
 from apir_shield_ros.shield.settings import OUTPUTS, ShieldSettings
@@ -36,11 +37,12 @@ class ShieldRunner:
 
     def __init__(self, settings: ShieldSettings) -> None:
         self.settings = settings
-        self.refusals: Counter[str] = Counter()
-        """Refused messages, by what they were for and their cause."""
-        self.last_refusal = ""
+        self.refusals = Refusals()
         self.missed_ticks = 0
         self._offset = self._latest = 0
+        spec = settings.model.spec
+        self._timeouts = {each.name: each.timeout for each in spec.signals}
+        self._timeouts |= {each.name: each.timeout for each in spec.resources}
         handlers = [("request", settings.input_topic, settings.input_type, self._on_request)]
         if settings.mode_source:
             handlers.append(("mode_source", settings.mode_source, STRING, self._on_report))
@@ -57,9 +59,9 @@ class ShieldRunner:
         self._shield.tune(settings.beta, settings.gamma)
         self.settings = settings
 
-    def restart(self) -> None:
-        """Forget readings and requests, but not the mode: a pause does not bring a robot home."""
-        self._begin(self._shield.mode)
+    def restart(self, last_mode: str | None) -> None:
+        """Forget all but the last mode that was sent, since a pause does not bring a robot home."""
+        self._begin(last_mode if last_mode in self.settings.model.modes else None)
 
     @property
     def next_tick(self) -> int | None:
@@ -140,9 +142,7 @@ class ShieldRunner:
         try:
             handler(message, self._steady(now))
         except MessageError as error:
-            self.refusals[f"{name}: {error.cause}"] += 1
-            self.last_refusal = f"{name}: {error}"
-            return error
+            return self.refusals.note(name, error)
         return None
 
     def _on_request(self, message: Any, now: int) -> None:
@@ -165,9 +165,15 @@ class ShieldRunner:
 
     def _on_reading(self, name: str, message: Any, now: int) -> None:
         source, field = self.settings.sources[name]
-        value = field.read(message) * source.scale
-        self._shield.mission.senses.hear(name, value, now)
-        if not np.isfinite(value):
+        senses, clock = self._shield.mission.senses, now - self._offset
+        try:
+            value = field.read(message) * source.scale
+            sent = time_of(stamp_of(message), clock, self._timeouts[name])
+        except MessageError:
+            senses.hear(name, math.nan, now)  # it may have been bad news
+            raise
+        senses.hear(name, value, sent + self._offset)
+        if not math.isfinite(value):
             raise MessageError("not finite", f"{field.path} is {value}")
 
     def _logits(self, now: int) -> Floats | None:

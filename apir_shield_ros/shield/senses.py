@@ -50,8 +50,9 @@ class Gauge:
     while under load, which is no contradiction.
     """
 
-    def __init__(self, resource: Resource, tick: int) -> None:
-        self._resource, self._tick = resource, tick
+    def __init__(self, resource: Resource, tick: int, extremes: tuple[int, int]) -> None:
+        """`extremes` are the worst and the best gain of any mode."""
+        self._resource, self._tick, self._extremes = resource, tick, extremes
         self._timeout = nanoseconds(resource.timeout)
         self._error = math.ceil(exact(resource.error) * abs(resource.scale))
         self._heard: int | None = None
@@ -63,8 +64,8 @@ class Gauge:
         """The headroom that good news added on this tick."""
 
     def hear(self, value: float, now: int, sampled: bool) -> None:
-        """A value that is not finite is no reading."""
-        if math.isfinite(value):
+        """A value that is not finite, or older than the last, is no reading."""
+        if math.isfinite(value) and (self._heard is None or now >= self._heard):
             self._unused, self._heard = value, now
 
     def ready(self, now: int) -> bool:
@@ -83,8 +84,12 @@ class Gauge:
             return
         value, self._unused = self._unused, None
         reading, age = self._resource.headroom(value), max(now - self._heard, 0)
-        low = min(min(reading - self._error, full) + worst * age // self._tick, full)
-        high = reading + self._error - (-best * age // self._tick)
+        low, high = min(reading - self._error, full), reading + self._error
+        # Before the previous tick, the robot may have been in any mode.
+        recent = min(age, ticks * self._tick) if ticks else age
+        for (least, most), time in ((self._extremes, age - recent), ((worst, best), recent)):
+            low = min(low + least * time // self._tick, full)
+            high -= -most * time // self._tick
         self.problem = ""
         if ticks and low > self.high:
             self._take_good_news(low, high, now)
@@ -114,7 +119,10 @@ class Senses:
         self._rules = rules
         spec = rules.spec
         self._flags = {signal.name: Flag(signal) for signal in spec.signals}
-        self.gauges = {each.name: Gauge(each, nanoseconds(spec.tick)) for each in spec.resources}
+        self.gauges = {
+            resource.name: Gauge(resource, nanoseconds(spec.tick), extremes)
+            for resource, extremes in zip(spec.resources, rules.extreme_gains, strict=True)
+        }
         self._all: dict[str, Flag | Gauge] = {**self._flags, **self.gauges}
 
     def hear(self, name: str, value: float, now: int, sampled: bool = False) -> None:

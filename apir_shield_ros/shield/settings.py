@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 
 from apir_shield_ros.messages.fields import Field
-from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, STRING
+from apir_shield_ros.messages.types import FLOAT64, FLOAT64_ARRAY, STRING
 from apir_shield_ros.shield.model import ModeModel
 from apir_shield_ros.shield.spec import Source
-
-INT32 = "std_msgs/msg/Int32"
-REQUEST_TYPES = (FLOAT64_ARRAY, FLOAT32_ARRAY, INT32, STRING)
 
 OUTPUTS = {
     "mode": STRING,
     "shield/probabilities": FLOAT64_ARRAY,
     "shield/allowed": FLOAT64_ARRAY,
-    "shield/intervention": "std_msgs/msg/Float64",
-    "shield/correction": "std_msgs/msg/Float64",
+    "shield/intervention": FLOAT64,
+    "shield/correction": FLOAT64,
 }
 """The topics that are published on every tick, with their types."""
 

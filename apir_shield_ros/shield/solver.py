@@ -5,7 +5,7 @@ intersection over the world's signals. A plan found in round n takes n ticks at 
 deadline needs no dimension of its own, and following ever shorter plans ends at the goal.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from operator import gt
 
 from apir_shield_ros.errors import ModelError
@@ -51,15 +51,16 @@ def _too_large(limit: str) -> ModelError:
 
 def _explore(rules: Rules, budget: Budget) -> dict[Position, frozenset[Choice]]:
     """For each position, the choices that the world may leave; none where the goal is met."""
-    pending = [rules.first_position(mode) for mode in range(len(rules.names))]
+    pending = deque(map(rules.first_position, range(len(rules.names))))
     graph: dict[Position, frozenset[Choice]] = dict.fromkeys(pending, frozenset())
     while pending:
-        position = pending.pop()
+        position = pending.popleft()
         choices = set()
         reached = set()
         for signals in rules.signal_choices(position.mode, position.left > 0):
             moves = rules.moves(position, signals)
-            budget.spend(3 + (0 if position.left else len(rules.to[position.mode])))
+            targets = 0 if position.left else len(rules.to[position.mode])
+            budget.spend(4 + targets + 2 * len(moves) + len(position.drops))
             if not rules.count_drops(position.drops, signals)[1]:
                 choices.add(frozenset(moves))
             reached.update([move.position for move in moves])
@@ -70,7 +71,7 @@ def _explore(rules: Rules, budget: Budget) -> dict[Position, frozenset[Choice]]:
                 graph[successor] = frozenset()
                 pending.append(successor)
         if len(graph) > MAX_POSITIONS:
-            raise _too_large(f"{MAX_POSITIONS:,} discrete states")
+            raise _too_large(f"{MAX_POSITIONS:,} positions")
         if not rules.is_met(position):
             # The world gains nothing by leaving the shield more moves than it has to.
             budget.spend(len(choices) ** 2 // 16)
@@ -113,6 +114,7 @@ class _Search:
         new = self._keep({self._goal: [layout.nothing]}, ticks)
         while new:
             ticks += 1
+            self._budget.spend(4)
             found: dict[Plans, list[Vector]] = defaultdict(list)
             for node, needs in new.items():
                 for effect, unions in before[node].items():
@@ -155,7 +157,7 @@ class _Search:
         for node, needs in found.items():
             kept = []
             for need in sorted(needs):
-                self._budget.spend(1 + len(node.front.stairs) // 4)
+                self._budget.spend(1 + len(node.front.stairs) // 2)
                 if node.front.add(need):
                     kept.append(need)
             if kept:

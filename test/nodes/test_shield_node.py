@@ -69,7 +69,7 @@ def test_a_held_request_is_replaced_when_heat_crosses_its_threshold(
     policy = ros.stream(kind, "policy/mode", message(kind, data=run))
     world.reaches("run")
     policy.message = message(kind, data=bad)
-    ros.wait_for(lambda: f"bad messages, request: {cause}" in world.status)
+    ros.wait_for(lambda: f"refused request: {cause}" in world.status)
     assert world.modes[-1] == "run"
 
     world.heat.message = heat(66)
@@ -77,6 +77,19 @@ def test_a_held_request_is_replaced_when_heat_crosses_its_threshold(
     ros.wait_for(lambda: allowed[-1:] == [[1, 1, 0]] and "refused run" in world.status)
     ros.wait_for(lambda: "refused: run needs heat <= 70.0; it is " in node.log, "the reason")
     assert node.end() == 0
+
+
+def test_configuring_again_in_the_middle_of_a_mission_does_not_announce_start(ros):
+    start(ros, {"assume_start": True, "input.type": STRING})
+    world = robot(ros)
+    policy = ros.stream(STRING, "policy/mode", message(STRING, data="run"))
+    world.reaches("run")
+    policy.message = None
+    world.modes.clear()
+    for transition in ("deactivate", "cleanup", "configure", "activate"):
+        assert ros.transition("/shield", transition)
+    ros.wait_for_more(world.modes, 3)
+    assert set(world.modes) == {"run"}
 
 
 def test_it_takes_over_in_the_reported_mode_and_is_tuned_live(ros):

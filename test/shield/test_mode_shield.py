@@ -58,7 +58,7 @@ def test_the_examples_have_the_thresholds_worked_out_by_hand():
     assert quadruped.threshold("run", "heat") == pytest.approx(78.855)
     assert Analysis(CELL).latest_entry("open") == 13
     assert Analysis(edited("cell", "drops: 1", "drops: 0")).latest_entry("open") == 28.5
-    with pytest.raises(InputError, match="within is 60 s, and the worst case takes 62.5 s"):
+    with pytest.raises(InputError, match=r"within is 60 s, and the worst case takes 62\.5 s"):
         edited("cell", "drops: 1", "drops: 2")
 
 

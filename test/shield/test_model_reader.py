@@ -46,7 +46,7 @@ BOMB = "[&a0 [x, x]" + "".join(f", &a{i + 1} [*a{i}, *a{i}]" for i in range(60))
         ("[back]", BOMB, "an item of modes.out.to must be text"),
         ("tick: 1", "tick: &a [*a]", "not valid YAML"),
         ("tick: 1", 'tick: "\\UFFFFFFFF"', "not valid YAML"),
-        ("  home: {", "\thome: {", "indent with spaces"),
+        ("  home: {", "\thome: {", "use spaces"),
         ("best: 10", "best: 0", "resources.fuel: limit and best must differ"),
         ("timeout: 2", "drops: 1.5", "signals.link.drops must be a whole number"),
         ("timeout: 2", "source: {topic: a, type: b, scale: 0}", "scale must not be 0"),
@@ -73,7 +73,7 @@ def test_a_wrong_model_gets_an_error_that_names_the_cause(old, new, message):
 
 
 def test_the_search_for_a_cause_keeps_to_the_size_limit(monkeypatch):
-    monkeypatch.setattr(solver, "MAX_STEPS", 150)
+    monkeypatch.setattr(solver, "MAX_STEPS", 250)
     with pytest.raises(ModelError, match="cannot be forced"):
         ModeModel.parse(BASE.replace("dwell: 2", "dwell: 6"))
 
@@ -86,10 +86,10 @@ def test_a_file_as_people_save_and_type_it(tmp_path):
     model, clean = ModeModel.load(path), ModeModel.parse(BASE)
     assert model.modes == ("off", "on", "back")
     assert Analysis(model).requirements("on") == Analysis(clean).requirements("out") == "fuel >= 5"
-    with pytest.raises(ModelError, match="none.yaml: cannot be read"):
+    with pytest.raises(ModelError, match=r"none\.yaml: cannot be read"):
         ModeModel.load(tmp_path / "none.yaml")
     path.write_text("")
-    with pytest.raises(ModelError, match="modes.yaml: the model: 'tick' is required"):
+    with pytest.raises(ModelError, match=r"modes\.yaml: the model: 'tick' is required"):
         ModeModel.load(path)
 
 

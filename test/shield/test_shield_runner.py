@@ -6,7 +6,7 @@ import pytest
 from shield_support import EXAMPLES, example
 
 from apir_shield_ros.clock import nanoseconds
-from apir_shield_ros.config.shield import model_folder, shield_settings
+from apir_shield_ros.config.shield import shield_settings
 from apir_shield_ros.errors import ConfigError, MessageError
 from apir_shield_ros.messages.fields import Field
 from apir_shield_ros.shield import ModeModel
@@ -93,6 +93,25 @@ def test_an_old_reading_is_advanced_to_the_tick():
     assert flight.runner.tick(nanoseconds(1.2)).estimates == {"battery": 57.976, "range": 105}
 
 
+def test_a_stamp_dates_a_reading_and_an_old_one_is_refused():
+    flight = Flight(mode_source="m")
+
+    def send(name, value, stamp, now):
+        header = Message(stamp=Message(sec=0, nanosec=nanoseconds(stamp)))
+        message = Message(header=header, data=value, percentage=value)
+        return flight.receivers[name](message, nanoseconds(now))
+
+    flight.send(1, link=True, battery=0.6, range=100, mode_source="survey")
+    flight.runner.tick(nanoseconds(1))
+    flight.runner.tick(nanoseconds(1.5))
+    assert send("battery", 0.5, 1.25, 1.9) is None
+    assert send("battery", 0.1, 1.2, 1.9) is None
+    assert send("link", True, 0.5, 1.9).cause == "old stamp"
+    decision = flight.runner.tick(nanoseconds(2))
+    # A quarter second at the worst rate of any mode, and then one tick of survey.
+    assert (decision.mode, decision.estimates["battery"]) == ("hover", 47.93)
+
+
 def test_a_stall_gives_one_decision_that_counts_all_the_time():
     flight = Flight(mode_source="m", **{"input.timeout": math.inf})
     flight.tick(1, mode_source="takeoff", request="hover")
@@ -110,7 +129,7 @@ def test_a_rewind_restarts_a_simulation_but_never_lands_a_real_drone():
     assert real.tick(3) is None
     assert real.runner.next_tick == nanoseconds(3.5)
     assert real.tick(3.5).mode == "takeoff"
-    real.runner.restart()
+    real.runner.restart("takeoff")
     assert real.tick(60).mode == "takeoff"
 
 
@@ -149,13 +168,7 @@ def test_wrong_settings(parameters, old, new, message):
         shield_settings(BY_NAME | {"assume_start": True} | parameters, model)
 
 
-def test_the_model_is_found_beside_the_file_that_names_it(tmp_path):
-    files = [tmp_path / name / "robot.yaml" for name in ("first", "second")]
-    for path, line in zip(files, ("model: drone.yaml", "beta: 2"), strict=True):
-        path.parent.mkdir()
-        path.write_text(f"/**/shield:\n  ros__parameters:\n    {line}\n")
-    assert model_folder(files, "/a/shield", "drone.yaml") == tmp_path / "first"
-    assert str(model_folder(files, "/a/shield", "other.yaml")) == "."
+def test_the_model_is_found_in_the_given_folder():
     assert shield_settings(BY_NAME | {"assume_start": True}, EXAMPLES).model.modes == DRONE.modes
 
 
@@ -166,5 +179,5 @@ def test_fields():
     with pytest.raises(MessageError, match="past the end of 1 values"):
         Field("motors[1].heat").read(message)
     for path in ("motors", "name", "ok[0]", "other"):
-        with pytest.raises(ConfigError, match="not a number|there is no"):
+        with pytest.raises(ConfigError, match=r"not a number|there is no"):
             Field(path).check(message)

@@ -109,8 +109,10 @@ def test_an_antichain_agrees_with_a_plain_list(size):
             plain.append(vector)
 
 
-@pytest.mark.parametrize(("limit", "words"), [("MAX_POSITIONS", "states"), ("MAX_STEPS", "steps")])
+@pytest.mark.parametrize(
+    ("limit", "words"), [("MAX_POSITIONS", "positions"), ("MAX_STEPS", "steps")]
+)
 def test_a_model_past_the_size_limit_is_refused(monkeypatch, limit, words):
     monkeypatch.setattr(solver, limit, 1000)
-    with pytest.raises(ModelError, match=f"size limit of 1,000 .* {words}. Use a longer tick"):
+    with pytest.raises(ModelError, match=f"size limit of 1,000 .*{words}. Use a longer tick"):
         example("cell")
