@@ -54,7 +54,8 @@ class ApirStage:
         self._state, self._reason = State.WAITING, ""
         self._joints_of = {i.name: np.isin(settings.joints, i.joints) for i in settings.inputs}
         shape = max(_BLOCK_VALUES // len(settings.joints), 256), len(settings.joints)
-        self._outputs, self._sent = np.empty(shape), np.empty(shape[0], bool)
+        self._outputs, self._sent = np.empty(shape), np.ones(shape[0], bool)
+        self._rows = shape[0]
         self._times: list[int] = []
         self._changes: list[tuple[int, Floats, Limits]] = []  # from this row on: commands, limits
         self._seen: object = None
@@ -124,13 +125,14 @@ class ApirStage:
                 )
             )
             self._times, self._changes, self._seen = [], [], None
+            self._sent[:] = True
 
     def _on_command(self, name: str, message: Any, now: int) -> None:
         commands = self.limiter.commands
         if name in self._unticked:
             replaced = np.where(self._joints_of[name], commands.values, np.nan)
             self._replaced.append((now - self._log.origin, replaced))
-            if len(self._replaced) >= len(self._outputs):
+            if len(self._replaced) >= self._rows:
                 self._flush()
         if error := self.limiter.on_command(name, message, now):
             self._log.refuse(self.name, name, error, now)
@@ -151,16 +153,19 @@ class ApirStage:
     def _observe(self, now: int, output: Floats | None) -> None:
         limiter, row, time = self.limiter, len(self._times), now - self._log.origin
         self._times.append(time)
-        self._sent[row] = output is not None
-        self._outputs[row] = np.nan if output is None else output
+        if output is None:
+            self._sent[row], self._outputs[row] = False, np.nan
+        else:
+            self._outputs[row] = output
         commands = limiter.commands
         seen = commands.driven.tobytes(), limiter.mode
-        if changed := bool(self._unticked) or seen != self._seen:
+        changed = seen != self._seen
+        if changed or self._unticked:
             self._seen = seen
             self._unticked.clear()
             in_force = np.where(commands.driven, commands.values, np.nan)
             self._changes.append((row, in_force, limiter.limits))
-        # The limiter leaves this state only by dropping a command.
+        # The limiter leaves this state only by dropping a command or changing its mode.
         if changed or self._state is not State.DRIVING:
             self._state, reason = limiter.status()
             # A new cause of waiting is an episode of its own: the last one explains a silent run.
@@ -169,5 +174,5 @@ class ApirStage:
             self._reason = reason
             kind = Kind(self.name, self._state.value, _SEVERITY[self._state])
             self._log.events.switch("state", kind, time, reason)
-        if row + 1 == len(self._outputs):
+        if row + 1 == self._rows:
             self._flush()

@@ -149,11 +149,15 @@ class Player:
             self._jump(time - SECOND, "silence skipped")
             self._tick_all(self._now)
         while True:
-            stage = min(self._stages, key=_next_tick) if self._stages[1:] else self._stages[0]
-            if (due := stage.next_tick) > time:
+            earliest, due = None, time + 1
+            for stage in self._stages:
+                if (own := stage.next_tick) < due:
+                    earliest, due = stage, own
+            if earliest is None:
                 break
-            self._now = max(self._now, due)
-            self._tick(stage, self._now)
+            if due > self._now:
+                self._now = due
+            self._tick(earliest, self._now)
         self._now = time
 
     def _set_clock(self, time: int, recorded_at: int) -> None:
@@ -182,10 +186,6 @@ class Player:
             self._out.write(topic, recorded_at, data)
             for subscription in self._forwarded.get(topic, ()):
                 subscription.receive(deserialize(data, subscription.type), self._now)
-
-
-def _next_tick(stage: Stage) -> int:
-    return stage.next_tick
 
 
 def _time_in(message: Any) -> int:

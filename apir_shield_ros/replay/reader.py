@@ -98,7 +98,7 @@ class BagReader:
             for connection, time, data in self._reader.messages(connections):
                 count += 1
                 # The files of a split bag can overlap by a moment.
-                latest = max(latest, time)
+                latest = time if time > latest else latest
                 if not self.start <= time <= self.end:
                     raise ValueError("a message lies outside the time that its index covers")
                 yield connection.topic, latest, data
