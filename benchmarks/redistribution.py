@@ -23,9 +23,7 @@ def main():
     allowed, upstream = torch.rand(BATCH, MODES) < 0.5, torch.randn(BATCH, MODES)
     places = torch.arange(float(MODES))
     distance = (places[:, None] - places).abs()
-    print(
-        "| beta, gamma | Literal formula | Ours | Ratio | Literal is finite |\n|---|---|---|---|---|"
-    )
+    print("| beta, gamma | Literal | Ours | Ratio | Literal is finite |\n" + "|---" * 5 + "|")
     for beta, gamma, rounds in ((1, 1, 15), (1, 2, 9), (3, 1, 9), (500, 1, 3)):
         arguments = logits, allowed, distance, beta, gamma
         expected = literal(*arguments)

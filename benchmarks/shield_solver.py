@@ -26,7 +26,8 @@ MODES = {
     "land": (["landed"], 3, False, -1, 0),
     "landed": (["hover"], 1, False, 0, 0),
 }
-NAMES = list(MODES)
+PLACES = [(name, left) for name, each in MODES.items() for left in range(each[1])]
+"""The modes, each with the ticks of dwell that may be left."""
 
 
 def document(resolution=1):
@@ -51,34 +52,35 @@ def document(resolution=1):
 
 
 def prism():
+    """With `init true`, Storm lists the states directly; any other condition goes to a solver."""
+
     def command(guard, name, left):
         _, _, _, battery, distance = MODES[name]
-        update = f"(m'={NAMES.index(name)})&(k'={left})&(b'=b+{battery})&(r'=max(r+{distance},0))"
+        update = f"(p'={PLACES.index((name, left))})&(b'=b+{battery})&(r'=max(r+{distance},0))"
         safe = f"b+{battery}>=0 & r+{distance}<={RANGE}"
         return f"[] {guard} & {safe} -> 0.5:{update}&(l'=0) + 0.5:{update}&(l'=1);"
 
-    commands = []
-    for mode, (name, (to, _, linked, _, _)) in enumerate(list(MODES.items())[:-1]):
-        running = f"m={mode}" + " & l=1" * linked
-        commands.append(command(running, name, "max(k-1,0)"))
+    goal = len(PLACES) - 1
+    lines = ["mdp", "module drone", f"p:[0..{goal}]; l:[0..1]; b:[0..{BATTERY}]; r:[0..{RANGE}];"]
+    for place, (name, left) in enumerate(PLACES[:goal]):
+        to, _, linked, _, _ = MODES[name]
+        running = f"p={place}" + " & l=1" * linked
+        lines.append(command(running, name, max(left - 1, 0)))
         if linked:
-            commands.append(command(f"m={mode} & l=0", "hover", 0))
-        for other in to:
-            guard = f"{running} & k=0" + " & l=1" * MODES[other][2] + " & r<=2" * (other == "land")
-            commands.append(command(guard, other, MODES[other][1] - 1))
-    starts = " | ".join(f"(m={mode} & k<{each[1]})" for mode, each in enumerate(MODES.values()))
-    variables = f"m:[0..5]; k:[0..2]; l:[0..1]; b:[0..{BATTERY}]; r:[0..{RANGE}];"
-    body = "\n".join(commands)
-    return f'mdp\nmodule drone\n{variables}\n{body}\nendmodule\ninit {starts} endinit\nlabel "goal" = m=5;'
+            lines.append(command(f"p={place} & l=0", "hover", 0))
+        for other in () if left else to:
+            guard = running + " & l=1" * MODES[other][2] + " & r<=2" * (other == "land")
+            lines.append(command(guard, other, MODES[other][1] - 1))
+    return "\n".join([*lines, "endmodule", "init true endinit", f'label "goal" = p={goal};'])
 
 
 def storm(path, valuations):
     program = stormpy.parse_prism_program(str(path))
-    formula = stormpy.parse_properties('Pmax=? [F "goal"]', program)[0].raw_formula
-    options = stormpy.BuilderOptions([formula])
+    (goal,) = stormpy.parse_properties('Pmax=? [F "goal"]', program)
+    options = stormpy.BuilderOptions([goal.get_raw_formula()])
     options.set_build_state_valuations(valuations)
-    model = stormpy.build_sparse_model_with_options(program, options)
-    return program, model, stormpy.prob01max_states(model, formula.subformula)[1]
+    model = stormpy.build_model(program, options=options)
+    return program, model, stormpy.analysis.compute_prob01_states(model, goal)[1]
 
 
 def compare(ours, program, model, safe):
@@ -86,16 +88,16 @@ def compare(ours, program, model, safe):
     variables = {
         each.name: each.expression_variable for each in program.modules[0].integer_variables
     }
-    columns = [np.array(model.state_valuations.get_values_states(variables[n])) for n in "mklbr"]
-    theirs = np.zeros((len(MODES), 3, 2, BATTERY + 1, RANGE + 1), dtype=bool)
-    theirs[tuple(column[list(safe)] for column in columns)] = True
-    theirs, mine = theirs.all(2), np.zeros_like(theirs[:, :, 0])
+    columns = [np.array(model.state_valuations.get_int64_values(variables[n])) for n in "plbr"]
+    theirs = np.zeros((len(PLACES), 2, BATTERY + 1, RANGE + 1), dtype=bool)
+    chosen = np.array(list(safe))
+    theirs[tuple(column[chosen] for column in columns)] = True
+    theirs, mine = theirs.all(1), np.zeros_like(theirs[:, 0])
     battery, distance = ours.spec.resources
-    for mode, each in enumerate(MODES.values()):
-        for left in range(each[1]):
-            for need in ours.plans[Position(mode, left, 0, ())].needs:
-                least, most = round(battery.value(need[0])), round(distance.value(need[1]))
-                mine[mode, left, least:, : most + 1] = True
+    for place, (name, left) in enumerate(PLACES):
+        for need in ours.plans[Position(ours.index(name), left, 0, ())].needs:
+            least, most = round(battery.value(need[0])), round(distance.value(need[1]))
+            mine[place, least:, : most + 1] = True
     if (mine != theirs).any():
         raise SystemExit(f"the safe sets differ in {(mine != theirs).sum()} states")
     return mine.sum()
@@ -104,12 +106,13 @@ def compare(ours, program, model, safe):
 def decisions(resolution):
     shield = ModeShield(ModeModel(document(resolution)))
     readings = {"link": True, "battery": 200 * resolution, "range": 60 * resolution}
+    requests = np.random.default_rng(0).normal(size=(10, len(MODES)))
 
     def run():
         for _ in range(20):
             shield.reset("hover")
-            for _ in range(10):
-                shield.step("dash", readings)
+            for logits in requests:
+                shield.step(logits, readings)
 
     return run
 
@@ -124,7 +127,7 @@ def main():
         safe = compare(ModeModel(document()), *storm(path, True))
     (ours,) = median_times(lambda: ModeModel(document()), rounds=9, warm_up=1)
     print(
-        f"| States | Storm {stormpy.__version__} | Ours | Ratio | Safe sets |\n|---|---|---|---|---|"
+        f"| States | Storm {stormpy.__version__} | Ours | Ratio | Safe sets |\n" + "|---" * 5 + "|"
     )
     times = f"{theirs:.2f} s | {ours * 1e3:.0f} ms | {theirs / ours:.0f}x"
     print(f"| {states:,} | {times} | equal; {safe:,} of {states // 2:,} safe |")

@@ -103,6 +103,7 @@ class ModeShield:
     def tune(self, beta: float, gamma: float) -> None:
         """Change how refused probability is shared out. It never changes what is allowed."""
         self._redistributor = Redistributor(self.model.distance, beta, gamma)
+        self._inputs = b""
 
     def reset(self, mode: str | None = None) -> None:
         """Forget everything, and begin a cycle in `mode` or the model's `start`."""
@@ -142,9 +143,7 @@ class ModeShield:
             probabilities = np.zeros(len(mask))
             probabilities[mode] = 1
         else:
-            result = self._redistributor(logits, mask)
-            probabilities = result.probabilities()
-            intervention, correction = float(result.intervention()), float(result.correction())
+            probabilities, intervention, correction = self._redistribute(logits, mask)
             mode = select(mission, probabilities, self._random)
         missing = () if mission.started else tuple(mission.senses.missing(now))
         situation = Situation(
@@ -164,6 +163,15 @@ class ModeShield:
             problems=problems,
             _situation=situation,
         )
+
+    def _redistribute(self, logits: Floats, mask: Flags) -> tuple[Floats, float, float]:
+        """This is half of a tick's work, and a held request seldom changes it."""
+        inputs = logits.tobytes() + mask.tobytes()
+        if inputs != self._inputs:
+            result = self._redistributor(logits, mask)
+            self._inputs, self._probabilities = inputs, result.probabilities()
+            self._figures = float(result.intervention()), float(result.correction())
+        return self._probabilities.copy(), *self._figures
 
     def _problems(self) -> tuple[str, ...]:
         mission, rules = self.mission, self.model.rules
