@@ -227,7 +227,9 @@ class TestBadMessages:
     def test_joint_states(self, names, values, age, cause):
         rig = Rig(EFFORT | BY_NAME)
         message = joint_state(names, effort=values, stamp=rig.now - round(age * SECOND))
-        assert rig.send(message).cause == cause
+        error = rig.send(message)
+        assert error.cause == cause
+        assert not age or f"the stamp is {abs(age)} s" in str(error)
         assert not len(rig.run(1))
 
     @pytest.mark.parametrize(("age", "ticks"), [(0.06, 4), (-0.9, 10)])
@@ -399,6 +401,15 @@ class TestRetune:
         assert path.max() <= 1
         assert abs(np.diff(path, 2)).max() <= 10 * 0.01**2 + 1e-12
         assert abs(np.diff(path[100:], 2)).max() <= 0.1 * 0.01**2 + 1e-12
+
+    @pytest.mark.parametrize("edge", [1, -0.5])
+    def test_a_first_acceleration_limit_never_costs_a_position_limit(self, edge):
+        rig = Rig(POSITION | {"p2": np.inf}, pose=[edge * 0.8, 0])
+        before = rig.run(0.04, [edge, 0])
+        rig.retune({"max_acceleration": 1})
+        path = np.concatenate([before, rig.run(2, [edge, 0])])[:, 0]
+        assert path[4] == path[3]
+        close([abs(path).max(), path[-1]], [abs(edge), edge])
 
     @pytest.mark.parametrize(("edge", "key"), [(1, "upper"), (-0.5, "lower")])
     def test_only_the_joint_that_is_outside_waits(self, edge, key):
