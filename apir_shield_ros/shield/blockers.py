@@ -76,7 +76,7 @@ def _culprits(spec: Spec) -> str:
                 causes.append(cause)
     except ModelError:  # out of steps: report what was found so far
         pass
-    names = ", ".join([s.name for s in spec.signals] + [r.name for r in spec.resources])
+    names = ", ".join(each.name for each in spec.senses)
     return "; or ".join(causes) or f"several of these block it together: {names}"
 
 

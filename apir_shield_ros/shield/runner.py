@@ -40,9 +40,7 @@ class ShieldRunner:
         self.refusals = Refusals()
         self.missed_ticks = 0
         self._offset = self._latest = 0
-        spec = settings.model.spec
-        self._timeouts = {each.name: each.timeout for each in spec.signals}
-        self._timeouts |= {each.name: each.timeout for each in spec.resources}
+        self._timeouts = {each.name: each.timeout for each in settings.model.spec.senses}
         handlers = [("request", settings.input_topic, settings.input_type, self._on_request)]
         if settings.mode_source:
             handlers.append(("mode_source", settings.mode_source, STRING, self._on_report))

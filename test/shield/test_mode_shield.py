@@ -89,6 +89,8 @@ def test_each_refusal_has_a_reason():
     assert decision.reasons["dash"] == "dash needs battery >= 21.5 at range 1000; it is 19.0"
     assert decision.reasons["land"] == "land needs range <= 5.0; it is 1000.0"
     assert decision.reasons["landed"] == "landed cannot follow hover"
+    assert (decision.causes["dash"], decision.causes["land"]) == ("resource", "guard")
+    assert DRONE.rules.obstacle(shield.mission.position, 0, DRONE.index(shield.mode)) is None
     assert decision.estimates == {"battery": 19, "range": 1000}
     assert (decision.mode, decision.intervention) == ("return", 1)
     close = ModeShield(DRONE).step("takeoff", {**FLYING, "battery": 31.999})
@@ -159,6 +161,7 @@ def test_a_mode_that_is_sure_to_cool_lifts_the_bar_with_hysteresis():
     assert "".join(each.mode[0] for each in decisions) == "wwccccccwwwc"
     assert "held back" in decisions[6].reasons["work"]
     assert "cannot be forced, whatever" in decisions[6].reasons["trap"]
+    assert shield.step(None, {"heat": heat}).mode == "rest"
 
 
 def test_a_silent_policy_is_brought_home_directly():

@@ -61,6 +61,11 @@ BOMB = "[&a0 [x, x]" + "".join(f", &a{i + 1} [*a{i}, *a{i}]" for i in range(60))
         ("to: [home], ", "", "after leaving 'home': no route through 'to' leads to home"),
         ("goal: {", "  spare:\ngoal: {done: [spare], ", "leads to 'spare' of goal.done"),
         ("{to: [out]}", "{to: [out], enter: [link]}", "signal 'link', needed by home, out, may"),
+        (
+            "to: [home], enter: [fuel >= 1]}\ngoal: {",
+            "}\ngoal: {done: [out], ",
+            "leads to home once out is done",
+        ),
         ("dwell: 2", "dwell: 6", "resource 'fuel' passes its limit of 0 or misses a guard"),
         ("{to: [out]}", "{to: [out], enter: [link], rate: {fuel: -20}}", "together: link, fuel"),
     ],

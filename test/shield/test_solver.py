@@ -63,7 +63,7 @@ def test_allowed_sets_equal_a_brute_force_solvers_on_100_random_models(seed):
 @pytest.mark.parametrize("latch", [True, False])
 def test_an_adversary_within_the_model_crosses_no_limit(name, latch):
     adversary = Adversary(example(name), random.Random(1), latch=latch)
-    adversary.play(5000)
+    adversary.play(8000 if name == "quadruped" else 5000)
     assert (adversary.violations, adversary.stuck) == (0, 0)
     assert adversary.cycles
     assert adversary.refusals > 100
