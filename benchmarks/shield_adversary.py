@@ -1,4 +1,7 @@
-"""Over a million ticks against an adversary who picks requests, drain, noise and drops."""
+"""Over a million ticks against an adversary who picks requests, drain, noise and drops.
+
+A limit counts as crossed beyond a billionth of the span, the solver's coarsest unit.
+"""
 
 import random
 import sys
@@ -19,14 +22,14 @@ def play(name):
     adversary.play(RUNS[name])
     cost = (time.process_time() - start) / RUNS[name]
     counts = RUNS[name], adversary.cycles, adversary.refusals, adversary.violations, adversary.stuck
-    cells = [name, *(f"{n:,}" for n in counts), f"{adversary.closest:.3%}", f"{cost * 1e6:.0f} us"]
+    cells = [name, *(f"{n:,}" for n in counts), f"{adversary.closest:.1e}", f"{cost * 1e6:.0f} us"]
     return f"| {' | '.join(cells)} |", adversary.violations + adversary.stuck
 
 
 def main():
     print(
         "| Model | Ticks | Cycles | Requests replaced | Limits crossed | Ticks without a winning "
-        "move | Closest to a limit | A tick, with the adversary |\n" + "|---" * 8 + "|"
+        "move | Least share left | A tick, with the adversary |\n" + "|---" * 8 + "|"
     )
     with ProcessPoolExecutor(2) as pool:
         rows, failures = zip(*pool.map(play, RUNS), strict=True)
