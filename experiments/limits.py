@@ -54,7 +54,9 @@ def report(results: dict, folder: Path) -> str:
                 "gradient norm": mean_text(np.median(own["gradient norms"][index], 1), ".4f"),
                 "largest": f"{np.max(own['gradient norms'][index]):.2f}",
                 "violations": int(np.sum(own["violations"][index])),
-                "rate, gain, lag": ", ".join(f"{value:.2g}" for value in own["trials"][index]),
+                "rate, gain, lag": ", ".join(
+                    f"{value:.2g}" for value in own["trials"][index][: 3 if arm in ARMS[2:] else 2]
+                ),
             }
             for arm, own in arms.items()
             for index, choice in enumerate(CHOICES)
@@ -71,7 +73,7 @@ def _plot(results: dict, folder: Path) -> None:
             updates = np.arange(1, len(own["curve"][0][0]) + 1)
             plots.band(learning, updates, own["curve"][0], arm, colour)
             norms = np.median(own["gradient norms"][0], 0)
-            gradients.semilogy(updates, norms, color=colour, linewidth=0.8)
+            gradients.plot(updates, norms, color=colour, linewidth=0.8)
             trade.scatter(*own["tuning"][::-1], color=colour, s=10, alpha=0.45, linewidth=0)
             (jerk, across), (value, up) = (
                 interval(np.transpose(own[k])) for k in ("jerk", "return")
@@ -80,8 +82,12 @@ def _plot(results: dict, folder: Path) -> None:
         best = max(np.mean(own["return"][0]) for own in arms.values())
         learning.set(title=task, xlabel="iteration", ylabel="return in training")
         learning.set_ylim(3.5 * best, 0.7 * best)
-        trade.set(xlabel="jerk", ylabel="return", xscale="log", ylim=(1.6 * best, 0.88 * best))
+        roughest = np.mean(arms["clip"]["jerk"][0]) * 1.6
+        trade.set(
+            xlabel="jerk", ylabel="return", xlim=(0, roughest), ylim=(1.6 * best, 0.88 * best)
+        )
         gradients.set(xlabel="iteration", ylabel="median gradient norm")
+        gradients.set_ylim(0, 2 * max(np.median(own["gradient norms"]) for own in arms.values()))
     axes[0].legend(frameon=False)
     axes[1].set_title("tuning trials, and those chosen")
     plots.save(figure, folder / "limits.png")
