@@ -9,6 +9,7 @@ The formula is chosen by `beta` and `d` alone, so an exported graph is right for
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -85,7 +86,7 @@ class Redistributor:
         return kind(self, values, mask, logits.dtype)
 
 
-class Redistribution:
+class Redistribution(ABC):
     """The shielded policy for one batch. Each figure is computed when it is asked for."""
 
     def __init__(self, constants: Redistributor, logits: Array, mask: Array, dtype: Any) -> None:
@@ -143,14 +144,17 @@ class Redistribution:
 
     _q: Array
 
+    @abstractmethod
     def _prepare(self) -> None:
-        raise NotImplementedError
+        """Set `_q`."""
 
+    @abstractmethod
     def _compute_log_q(self) -> Array:
-        raise NotImplementedError
+        """`log q`, with a vast negative number in place of -inf."""
 
+    @abstractmethod
     def _distance_from_each(self) -> Array:
-        raise NotImplementedError
+        """For each mode, the expected distance to its replacement if it were excluded."""
 
 
 class _ByProducts(Redistribution):
@@ -187,8 +191,10 @@ class _ByPairs(Redistribution):
 
     def _prepare(self) -> None:
         self._distance = self._constant(self._constants.distance)
-        self._log_q = self._with_kept(self._in_chunks(self._log_received))
-        self._q = self._xp.exp(self._log_q)
+        self._q = self._xp.exp(self._finite_log_q())
+
+    def _compute_log_q(self) -> Array:
+        return self._with_kept(self._in_chunks(self._log_received))
 
     def _distance_from_each(self) -> Array:
         return self._in_chunks(
