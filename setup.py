@@ -55,7 +55,7 @@ setup(
         # Jazzy's launch_testing plugin stops pytest 9 from starting.
         "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy"],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
-        "bench": ["sb3-contrib>=2.4", "scipy", "stormpy"],
+        "bench": ["sb3-contrib>=2.4", "scipy", "stormpy>=2"],
     },
     entry_points={
         "console_scripts": [
