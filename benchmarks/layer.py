@@ -18,11 +18,11 @@ def plain_euler(u, command, count=SUB_STEPS):
     return u
 
 
-def tuned_euler(u, command, count=SUB_STEPS):
-    """The same, with all that is constant taken out of the loop."""
+def tuned_euler(u, command):
+    """The same, with all that is constant taken out of the loop. It takes minutes to compile."""
     step = DT / SUB_STEPS
     push, keep = command * (GAIN * step), 1 - GAIN * step
-    for _ in range(count):
+    for _ in range(SUB_STEPS):
         x = u / torch.where(u >= 0, UPPER, LOWER)
         u = keep * u + push * (1 - x * x)
     return u
@@ -56,14 +56,13 @@ def main():
 
     print("| 4096 x 12, 20 ms | APIRLayer | Euler in 1 ms steps | ratio | tuned Euler | ratio |")
     print("|---|---|---|---|---|---|")
-    eulers = plain_euler, tuned_euler
     for name, steps in (
-        ("eager", (exact, *eulers)),
-        ("compiled", (torch.compile(exact), *map(compiled_in_parts, eulers))),
+        ("eager", (exact, plain_euler, tuned_euler)),
+        ("compiled", (torch.compile(exact), compiled_in_parts(plain_euler))),
     ):
         ours, *peers = median_times(*map(both_ways, steps))
         cells = "".join(f" {peer * 1e3:.2f} ms | {peer / ours:.1f} |" for peer in peers)
-        print(f"| {name} | {ours * 1e3:.2f} ms |{cells}")
+        print(f"| {name} | {ours * 1e3:.2f} ms |{cells}" + " | |" * (2 - len(peers)))
     error = (exact(u, command) - plain_euler(u, command)).abs().max()
     print(f"\nEuler is off by up to {error:.2f}. It is compiled {FUSED} sub-steps to a graph.")
 

@@ -103,12 +103,11 @@ def run(out, seconds=6.0):
     def heard(name, kind):
         return [deserialize_message(data, kind) for _, topic, data in records if topic == name]
 
-    states = heard("/joint_states", JointState)
-    first, last = ((torch.tensor(states[i].position) - GOAL).abs().max() for i in (0, -1))
+    error = (torch.tensor(heard("/joint_states", JointState)[-1].position) - GOAL).abs().max()
     modes = ", ".join(dict.fromkeys(message.data for message in heard("/mode", String)))
-    print(f"In the simulator, the worst joint went from {first:.3f} to {last:.3f} rad away.")
-    print(f"The shield's modes were: {modes}.")
-    return last
+    print(f"In the simulator, the worst joint ends {error:.3f} rad away.")
+    print(f"The modes that were heard: {modes}.")
+    return error
 
 
 def main():

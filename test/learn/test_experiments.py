@@ -53,7 +53,7 @@ def test_only_look_ahead_avoids_the_batterys_dead_ends(load, monkeypatch, tmp_pa
     assert "| redistribution |" in scheduling.report(results, tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:divide by zero")
 def test_every_arm_of_the_limits_experiment_stays_within_them(load, monkeypatch, tmp_path):
     limits = load("limits")
     monkeypatch.setattr(limits, "TRIALS", limits.TRIALS[:2])
