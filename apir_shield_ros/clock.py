@@ -1,6 +1,11 @@
 """Time as integer nanoseconds, and the grid of whole periods on which it advances."""
 
 SECOND = 1_000_000_000
+NEVER = -(2**62)
+"""The time of what has not happened, early enough to be stale under any finite timeout."""
+FOREVER = 2**62
+BACKLOG_TIME = SECOND // 50
+"""For this long after a stall, messages are suspect: they may have been queued for any time."""
 
 
 def nanoseconds(seconds: float) -> int:

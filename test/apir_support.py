@@ -6,7 +6,7 @@ import numpy as np
 
 from apir_shield_ros.apir.limiter import Limiter
 from apir_shield_ros.clock import SECOND, nanoseconds
-from apir_shield_ros.config.apir import apir_settings, keep_neutrals
+from apir_shield_ros.config.apir import apir_settings, keep_neutrals, require_effect
 
 POSITION = {
     "joints": ["a", "b"],
@@ -72,6 +72,7 @@ class Rig:
         return self.limiter.on_command(source, message, self.now)
 
     def retune(self, changes):
+        require_effect(self.values, self.values | changes)
         values = keep_neutrals(self.values | changes, self.limiter.settings)
         self.limiter.retune(apir_settings(values))
         self.values = values

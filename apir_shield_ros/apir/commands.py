@@ -6,14 +6,11 @@ import numpy as np
 
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Flags, Floats
-from apir_shield_ros.clock import nanoseconds
+from apir_shield_ros.clock import FOREVER, NEVER, nanoseconds
 from apir_shield_ros.errors import MessageError
 from apir_shield_ros.messages.decode import Decoder
 from apir_shield_ros.messages.stamps import time_of
 
-NEVER = -(2**62)
-"""The time of what has not happened, early enough to be stale under any timeout."""
-FOREVER = 2**62
 _HUGE_VALUE = 1e100  # saturates any joint, and cannot overflow when scaled
 
 
@@ -51,6 +48,9 @@ class Commands:
             raise MessageError("not finite", f"'{source.joints[slots[bad]]}' is {values[bad]}")
         sent = time_of(stamp, now, timeout)
         if obey:
+            if stamp:  # a message that was overtaken on its way must not undo a later one
+                newer = self._times[self._places[name][slots]] <= sent
+                slots, values = slots[newer], values[newer]
             places = self._places[name][slots]
             values = np.minimum(np.maximum(values, -_HUGE_VALUE), _HUGE_VALUE)
             self.values[places] = source.offset[slots] + source.scale[slots] * values

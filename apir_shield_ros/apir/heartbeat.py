@@ -48,8 +48,8 @@ class Beat:
             stop = tuple(map(float, fields["stop"]))
             if len(stop) != len(output.joints) or not np.isfinite(stop).all():
                 raise ValueError("it needs one finite stop value for each joint")
-            if output.type not in OUTPUT_TYPES:
-                raise ValueError(f"{output.type} is no output type")
+            if output.type not in OUTPUT_TYPES or output.interface not in ("velocity", "effort"):
+                raise ValueError(f"there is no stop for {output.interface} as {output.type}")
             return cls(fields["driving"] is True, output, stop)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise MessageError("bad heartbeat", f"not a heartbeat: {error!s:.200}") from None

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.apir.commands import FOREVER, NEVER, Commands
+from apir_shield_ros.apir.commands import Commands
 from apir_shield_ros.apir.measurements import Measurements
 from apir_shield_ros.apir.motion import Limits
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.apir.trajectory import Trajectory
 from apir_shield_ros.arrays import Floats, clip
-from apir_shield_ros.clock import SECOND, TickGrid, nanoseconds
+from apir_shield_ros.clock import BACKLOG_TIME, FOREVER, NEVER, SECOND, TickGrid, nanoseconds
 from apir_shield_ros.errors import MessageError, Refusals, suggest
 
 MAX_CLOCK_STEP = SECOND
 """The longest step of simulated time that is followed period by period; more is a jump."""
-BACKLOG_TIME = SECOND // 50
-"""For this long after a stall, commands are dropped: they may have been queued for any time."""
+LONGEST_BLIND_HOLD = 2 * SECOND
+"""How long a tracked position is still sent after its measurement went stale."""
 STOP_REPEATS = 3
 """How often a completed stop is sent before silence, since subscribers may drop a message."""
 
@@ -43,6 +43,7 @@ class Limiter:
         self._trajectory: Trajectory | None = None
         self._driven_count = self._stops_sent = 0
         self._measured_until = FOREVER
+        self._blind_since: int | None = None
         self._use(settings)
 
     def on_command(self, name: str, message: Any, now: int) -> MessageError | None:
@@ -58,6 +59,8 @@ class Limiter:
     def on_measurement(self, message: Any, now: int) -> MessageError | None:
         """A JointState with measured positions."""
         self._see(now)
+        if now < self._deaf_until:
+            return None
         try:
             self.measurements.receive(message, now, self.settings.measurement_timeout)
         except MessageError as error:
@@ -75,7 +78,8 @@ class Limiter:
             self._mode_time = NEVER
             detail = f"'{mode:.80}' is not in modes; {suggest(mode, known)}"
             return self.refusals.note("mode", MessageError("unknown mode", detail))
-        self._mode_time = now
+        if now >= self._deaf_until:  # a queued mode is the best guess, but no sign of life
+            self._mode_time = now
         if mode != self.mode:
             self.commands.change_mode(self.mode, mode)
             self.mode = mode
@@ -91,16 +95,13 @@ class Limiter:
         ticks = self._grid.advance(now)
         if not ticks:
             return None
-        if len(ticks) > 1:
-            simulated = self.settings.use_sim_time
-            if simulated and lateness <= MAX_CLOCK_STEP:
-                outputs = [self.run_period(self._grid.time(index)) for index in ticks]
-                return next((u for u in reversed(outputs) if u is not None), None)
-            # A real driver would see the missed periods as one leap, so they are not made up.
-            self.missed_ticks += len(ticks) - 1
-            if lateness > nanoseconds(self.settings.command_timeout):
-                self._drop_backlog(now)
-        return self.run_period(now if len(ticks) > 1 else now - lateness)
+        if len(ticks) == 1:
+            return self.run_period(now - lateness)
+        if self._catches_up(lateness):
+            outputs = [self.run_period(self._grid.time(index)) for index in ticks]
+            return next((u for u in reversed(outputs) if u is not None), None)
+        self.missed_ticks += len(ticks) - 1
+        return self.run_period(now)
 
     def retune(self, settings: Settings) -> None:
         """Use new limits, gains, profiles and timeouts from the next tick."""
@@ -124,10 +125,11 @@ class Limiter:
         self._trajectory = None
 
     def resume_from_stop(self, now: int) -> None:
-        """Somebody else has sent the stop meanwhile: go on from there, with new commands only."""
+        """The joints have been stopped meanwhile: go on from there, with new commands only."""
         self._drop_backlog(now)
-        if self._trajectory is not None and self.settings.stop_value is not None:
-            self._trajectory.jump_to(self.settings.stop_value)
+        if self._trajectory is not None:
+            stop = self.settings.stop_value
+            self._trajectory.jump_to(self._trajectory.output if stop is None else stop)
             self._driven_count = self._stops_sent = 0
 
     @property
@@ -176,6 +178,8 @@ class Limiter:
         settings, commands = self.settings, self.commands
         if settings.modes and self._fresh_mode(time) is None:
             commands.forget()
+        if self._trajectory is not None and (self._window_is_stale or time > self._measured_until):
+            self._track(self._trajectory, time)
         if self._trajectory is None:
             if not commands.refresh(time, settings.command_timeout):
                 return None
@@ -184,10 +188,6 @@ class Limiter:
             self._begin(settings.stop_value)
         trajectory = self._trajectory
         assert trajectory is not None
-        if self._window_is_stale:
-            self._update_window(trajectory)
-        if time > self._measured_until:
-            commands.forget()
         if time > commands.review_at:
             self._review_commands(trajectory, time)
         output = trajectory.advance()
@@ -217,7 +217,7 @@ class Limiter:
     def _begin(self, start: Floats) -> Trajectory:
         self._trajectory = Trajectory(self.settings, self.mode, start)
         self.commands.review_at = NEVER
-        self._window_is_stale = True
+        self._window_is_stale, self._blind_since = True, None
         self._stops_sent = 0
         return self._trajectory
 
@@ -230,17 +230,27 @@ class Limiter:
             self.timeouts += 1
         trajectory.hold(commands.values, commands.driven if partial else None)
 
-    def _update_window(self, trajectory: Trajectory) -> None:
-        self._window_is_stale = False
+    def _track(self, trajectory: Trajectory, time: int) -> None:
+        """Follow a new measurement, or time out on a stale one."""
+        blind_since, self._blind_since, self._window_is_stale = self._blind_since, None, False
         if not self._tracks:
             self._measured_until = FOREVER
             trajectory.track(None)
             return
         oldest = min(self.measurements.times[self._tracked].tolist())
         self._measured_until = oldest + nanoseconds(self.settings.measurement_timeout)
-        # An old pose must not steer: tracking may have been switched on long after the start.
-        if self._now <= self._measured_until:
-            trajectory.track(self.measurements.positions + self._leeway)
+        if time > self._measured_until:
+            self.commands.forget()
+            self._blind_since = time if blind_since is None else blind_since
+            lost = time - self._blind_since > LONGEST_BLIND_HOLD
+        else:
+            window = self.measurements.positions + self._leeway
+            trajectory.track(window)
+            u = trajectory.output
+            lost = blind_since is not None and bool(((u < window[0]) | (u > window[1])).any())
+        # A driver that was away may find its joints anywhere, and would leap to the held output.
+        if lost and trajectory.at_rest:
+            self._trajectory = None
 
     def _apply_limits(self) -> None:
         self.commands.review_at = NEVER
@@ -257,7 +267,17 @@ class Limiter:
             # A velocity or an effort is still applied, so it keeps its state and ramps to the stop.
             if self.settings.stop_value is None:
                 self._trajectory = None
+        elif now > self._now and self._grid is not None:
+            lateness = now - self._grid.due
+            if lateness > self.settings.command_timeout * SECOND and not self._catches_up(lateness):
+                self._drop_backlog(now)
+                if self.settings.stop_value is None:  # positions have stood still meanwhile
+                    self.resume_from_stop(now)
         self._now = now
+
+    def _catches_up(self, lateness: int) -> bool:
+        """A real driver would see missed periods that are made up as one leap."""
+        return self.settings.use_sim_time and lateness <= MAX_CLOCK_STEP
 
     def _forget_the_past(self) -> None:
         self.commands.forget()

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.apir.commands import NEVER
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import nanoseconds
+from apir_shield_ros.clock import NEVER, nanoseconds
 from apir_shield_ros.errors import MessageError
 from apir_shield_ros.messages.decode import Decoder
 from apir_shield_ros.messages.stamps import time_of
@@ -22,6 +21,7 @@ class Measurements:
         self._decoder = Decoder(JOINT_STATE, joints, "position")
         self.positions: Floats = np.zeros(len(joints))
         self.times = np.full(len(joints), NEVER)
+        self._latest = NEVER
 
     def receive(self, message: Any, now: int, timeout: float) -> None:
         """Take the positions of our joints. A message that has none is somebody else's."""
@@ -34,16 +34,20 @@ class Measurements:
                 return
             raise
         measured = time_of(stamp, now, timeout)
-        finite = np.isfinite(values)
         # Another publisher may measure a joint that is NaN here; if none does, it ages.
-        if np.count_nonzero(finite) < len(finite):  # far quicker than all() on so few
-            slots, values = slots[finite], values[finite]
+        usable = np.isfinite(values)
+        if measured < self._latest:
+            usable &= self.times[slots] <= measured
+        else:
+            self._latest = measured
+        if np.count_nonzero(usable) < len(usable):  # far quicker than all() on so few
+            slots, values = slots[usable], values[usable]
         self.positions[slots] = values
         self.times[slots] = measured
 
     def forget(self) -> None:
         """Count every joint as never measured."""
-        self.times[:] = NEVER
+        self.times[:] = self._latest = NEVER
 
     def stale_joints(self, now: int, timeout: float) -> list[str]:
         """The joints without a fresh position."""

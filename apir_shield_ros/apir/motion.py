@@ -99,8 +99,11 @@ class Motion(NamedTuple):
             reached = clip(xp, goal, -self._highest(xp, -u), self._highest(xp, u))
         if self.together:
             shared = u + _shrink_whole(xp, goal - u, reached - u)
-            arrives = (reached == goal).all(-1)[..., None]  # exactly, so that a stop is exactly 0
-            reached = xp.where(arrives, goal, clip(xp, shared, self.floor, self.ceiling))
+            # No axis may hold up another's stop, or its way back inside the range.
+            stops = goal == 0
+            alone = (stops & ~stops.all(-1)[..., None]) | (u < self.lower) | (u > self.upper)
+            alone = alone | (reached == goal).all(-1)[..., None]  # so that a stop is exactly 0
+            reached = xp.where(alone, reached, clip(xp, shared, self.floor, self.ceiling))
         return reached, reached - u
 
     def entered(self, old: "Motion", u: Array, change: Array) -> tuple["Motion", Array]:

@@ -1,5 +1,7 @@
 """The output from tick to tick: the equation, the clamps, and the way back inside new limits."""
 
+from typing import cast
+
 import numpy as np
 
 from apir_shield_ros.apir.flow import Flow
@@ -78,10 +80,8 @@ class Trajectory:
         motion = self._motion
         if not walk_back:
             motion = motion._replace(lower=motion.floor, upper=motion.ceiling)
-        output: Floats
-        output, self._change = motion.approach(u, self._change, goal, rest)
-        self.output = output
-        return output
+        self.output, self._change = motion.approach(u, self._change, goal, rest)
+        return cast(Floats, self.output)
 
     def _settle(self) -> Flags | None:
         """Fit the motion to an output that the new limits do not yet hold.

@@ -126,6 +126,18 @@ def keep_neutrals(values: Values, running: Settings) -> dict[str, Any]:
     return kept
 
 
+def require_effect(old: Values, new: Values) -> None:
+    """Refuse a retune of a key for all joints that each of them overrides."""
+    for parameter in described.JOINT_PARAMETERS:
+        key = parameter.name
+        changed = key in new and new[key] != old.get(key, parameter.default)
+        if changed and all(f"limits.{joint}.{key}" in new for joint in new["joints"]):
+            raise ConfigError(
+                f"{key} would change nothing, since every joint states its own; "
+                f"set limits.<joint>.{key}"
+            )
+
+
 def _column(values: Values, own_key: str, shared_key: str, default: Any) -> Floats:
     """For each joint its own value, else the one stated for all joints, else the default."""
     joints = values["joints"]
@@ -142,6 +154,10 @@ def _check_keys(values: Values) -> None:
         only_for = described.ONLY_FOR.get(name.rpartition(".")[2], interface)
         if only_for != interface:
             raise ConfigError(f"{name} is for {only_for} joints, but interface is {interface}")
+    for parameter in described.GENERAL_PARAMETERS:
+        name = parameter.name
+        if name.startswith("mode_") and "modes" not in values and values[name] != parameter.default:
+            raise ConfigError(f"{name} is set but modes is not, so the shield would be ignored")
     for parameter in described.JOINT_PARAMETERS:
         if parameter.name in described.REQUIRED_FOR[interface] and parameter.name not in values:
             for joint in values["joints"]:

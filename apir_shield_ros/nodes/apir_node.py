@@ -8,7 +8,7 @@ from apir_shield_ros.apir.health import Ticks
 from apir_shield_ros.apir.limiter import Limiter
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND
-from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutrals
+from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutrals, require_effect
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.types import JOINT_STATE, STRING
@@ -17,6 +17,8 @@ from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
 from apir_shield_ros.nodes.process import run
 from apir_shield_ros.nodes.pulse import Pulse
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
+
+_LONGEST_STOP = 8.0  # seconds; launch kills a process 10 s after it has asked it to end
 
 
 class APIRNode(SafetyNode):
@@ -49,6 +51,7 @@ class APIRNode(SafetyNode):
         self._reporter = Reporter(self, self._limiter, topic)
 
     def retune(self, values: Values) -> Values:
+        require_effect(self.values, values)
         values = keep_neutrals(values, self._limiter.settings)
         settings = apir_settings(values)
         with self.lock:
@@ -68,13 +71,18 @@ class APIRNode(SafetyNode):
     def deactivate(self) -> None:
         # Paced by the wall clock, since simulated time may stand still.
         limiter, due = self._limiter, time.monotonic()
-        for output in limiter.stop():
+        cut_short_at, outputs = due + _LONGEST_STOP, limiter.stop()
+        while True:
             due = max(due + 1 / limiter.settings.rate, time.monotonic())
             while (remaining := due - time.monotonic()) > 0:
                 time.sleep(min(remaining, LONGEST_SLEEP / SECOND))
                 self._send(None, self.now())
+            if due > cut_short_at:
+                limiter.resume_from_stop(self.now())
+            output = next(outputs, None)
             self._send(output, self.now())
-        self._send(None, self.now())
+            if output is None:
+                break
         self._publisher.wait_for_all_acked(Duration(seconds=0.05))
 
     def cycle(self, now: int) -> int:
@@ -98,7 +106,9 @@ class APIRNode(SafetyNode):
         with self.lock:
             now = self.now()
             ticks, self._ticks = self._ticks, Ticks(now)
-            snapshot = self._reporter.snapshot(now, self.active)
+            snapshot = self._reporter.snapshot(
+                now, self.active, bool(self._pulse and self._pulse.unguarded)
+            )
             self._listen_to_measurements_if_needed()
         return self._reporter.report(snapshot, ticks, now)
 

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from rclpy.node import Node
 
-from apir_shield_ros.apir.commands import NEVER
 from apir_shield_ros.apir.health import Health, Ticks
 from apir_shield_ros.apir.limiter import Limiter
 from apir_shield_ros.apir.status import State, Status
-from apir_shield_ros.clock import SECOND
+from apir_shield_ros.clock import NEVER, SECOND
 from apir_shield_ros.nodes.base import Report, log
 
 _LEVELS = {State.OUT_OF_RANGE: "error", State.TIMED_OUT: "warn"}
@@ -24,6 +23,7 @@ class Snapshot(NamedTuple):
     refused: int
     timeouts: int
     missed: int
+    unguarded: bool
 
 
 class Reporter:
@@ -34,11 +34,11 @@ class Reporter:
         self._limiter = limiter
         self._topic = topic
         self._health = Health(limiter.settings)
-        self._previous = Snapshot(None, {}, 0, 0, 0)
+        self._previous = Snapshot(None, {}, 0, 0, 0, False)
         self._suspects: list[str] = []
         self._logged: list[str] = []
 
-    def snapshot(self, now: int, active: bool) -> Snapshot:
+    def snapshot(self, now: int, active: bool, unguarded: bool) -> Snapshot:
         """Copy the limiter's state; the caller keeps it from changing meanwhile."""
         limiter = self._limiter
         status = limiter.status() if active else None
@@ -53,7 +53,7 @@ class Reporter:
         for name, sent in limiter.commands.latest.items():
             age = "never" if sent == NEVER else f"{(now - sent) / SECOND:.3f}"
             values[f"command age {name} (s)"] = age
-        return Snapshot(status, values, refused, limiter.timeouts, limiter.missed_ticks)
+        return Snapshot(status, values, refused, limiter.timeouts, limiter.missed_ticks, unguarded)
 
     def report(self, snapshot: Snapshot, ticks: Ticks, now: int) -> Report:
         """The diagnostics since the last report. What has changed is logged too."""
@@ -66,6 +66,8 @@ class Reporter:
             findings.append(("warn", f"refused {snapshot.values['last refusal']}"))
         if snapshot.missed - previous.missed > _MISSED_SHARE_TO_WARN * len(ticks.lateness):
             findings.append(("warn", f"over {_MISSED_SHARE_TO_WARN:.0%} of the ticks are missed"))
+        if snapshot.unguarded:
+            findings.append(("warn", "no watchdog would stop the robot if this node died"))
         rivals = ", ".join(self._other_publishers())
         if rivals:
             findings.append(("error", f"{self._topic} is also published by {rivals}"))

@@ -22,11 +22,11 @@ _GIL_SWITCH_INTERVAL = 1e-4  # seconds; the default lets the executor's thread h
 
 
 class Ending:
-    """Notes SIGINT, SIGTERM and SIGHUP. rclpy's handlers would end ROS before the stop is sent."""
+    """Notes a signal to end. rclpy's handlers would end ROS before the stop is sent."""
 
     def __init__(self) -> None:
         self.requested = False
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, self.request)
 
@@ -103,5 +103,7 @@ def run(make_node: Callable[[], SafetyNode]) -> None:
                     node.loop(lambda: not ending.requested)
                 finally:
                     node.on_deactivate(None)
+            if node.failure is not None:  # the stop could not be sent
+                raise node.failure
         finally:
             node.destroy_node()

@@ -1,5 +1,6 @@
 """`watchdog_node`: sends the stop when the APIR node dies or freezes while it is driving."""
 
+import signal
 import time
 
 import numpy as np
@@ -16,7 +17,7 @@ from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, o
 
 _POLL_PERIOD = SECOND // 200
 _SECOND_LOOK = 0.002  # seconds
-_LONGEST_LINGER = 4.0  # seconds; launch escalates to SIGTERM after 5
+_LONGEST_LINGER = 9.0  # seconds; longer than the APIR node may take to stop
 
 
 class WatchdogNode(Node):
@@ -82,6 +83,9 @@ class WatchdogNode(Node):
 
 def main() -> None:
     """The `watchdog_node` executable."""
+    # Ctrl-Z freezes a whole launch, and that is just when the stop is needed.
+    for number in (signal.SIGTSTP, signal.SIGTTOU):
+        signal.signal(number, signal.SIG_IGN)
     with ros_context() as ending:
         node = WatchdogNode()
         with spinning(node, ending):

@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from apir_shield_ros.apir.commands import FOREVER
-from apir_shield_ros.clock import nanoseconds
+from apir_shield_ros.clock import FOREVER, nanoseconds
 from apir_shield_ros.messages.types import FLOAT64_ARRAY
 from apir_shield_ros.replay.events import Kind, Severity
 from apir_shield_ros.replay.stage import Log, Subscription

@@ -238,6 +238,12 @@ class TestBadMessages:
         rig.send(joint_state(["a"], velocity=[1], stamp=rig.now - round(age * SECOND)))
         assert rig.run(1)[:, 0].argmax() + 1 == ticks
 
+    def test_a_command_that_was_overtaken_is_ignored(self):
+        rig = Rig(VELOCITY | BY_NAME)
+        rig.send(joint_state(["a"], velocity=[0], stamp=rig.now))
+        rig.send(joint_state(["a", "b"], velocity=[1, 1], stamp=rig.now - 1))
+        close(rig.run(0.01), [[0, 0.02]])
+
     def test_the_largest_finite_value_is_a_command_like_any_other(self):
         rig = Rig(VELOCITY | {"inputs.policy.scale": 1e12, "command_mode": "direct"})
         with np.errstate(over="raise"):
@@ -318,6 +324,27 @@ class TestTracking:
         close(rig.run(0.5, pose=[0, 0])[-1], [0.025, 0.025])
         close(rig.run(0.1, [1, 1], pose=[0, 0])[-1], [0.035, 0.035])
 
+    @pytest.mark.parametrize(("outage", "held"), [(1, 100), (4, 226)])
+    def test_an_arm_that_moved_while_its_driver_was_away_starts_afresh(self, outage, held):
+        rig = Rig(TRACKING)
+        rig.run(0.1, [0, 0], pose=[0, 0])
+        assert rig.run(outage, [0, 0]).tolist() == [[0, 0]] * held
+        close(rig.run(0.02, [0, 0], pose=[0.9, 0]), [[0.9, 0], [0.88, 0]])
+
+    def test_a_coarse_clock_does_not_escape_it(self):
+        rig = Rig(TRACKING | SIM | {"command_timeout": 1})
+        for _ in range(10):
+            output = rig.limiter.tick(rig.now)
+            rig.measure([0, 0])
+            rig.send([1, 1])
+            rig.now += 3 * SECOND // 10
+        close(output, [0.2, 0.2])
+
+    def test_a_measurement_that_was_overtaken_is_ignored(self):
+        rig = Rig(POSITION, pose=[0.5, 0.5])
+        rig.limiter.on_measurement(joint_state(["a"], [0.0], stamp=rig.now - 1), rig.now)
+        close(rig.run(0.01, [0, 0]), [[0.5, 0.5]])
+
     def test_tracking_switched_on_later_waits_for_a_new_measurement(self):
         rig = Rig(POSITION, pose=[0, 0])
         rig.run(2, [1, 1])
@@ -361,6 +388,13 @@ class TestSmoothness:
         assert abs(np.diff(path[:, 1])).max() <= 0.003 + 1e-12
         assert not path[-1].any()
         close(Rig(TWIST | {"scale_together": True}).run(2, twist(0.2, 0.1))[-1], [0.2, 0.1])
+
+    def test_a_turning_axis_holds_up_neither_a_profile_nor_a_stop(self):
+        together = VELOCITY | {"scale_together": True, "p2": np.inf, "limits.b.max_rate": 0.1}
+        rig = Rig(together | MODES)
+        rig.run(1, [1, 0], mode_name="work")
+        close(rig.run(0.3, [0.4, -0.5], mode_name="careful")[-1, 0], 0.4)
+        assert rig.run(0.21, [0, 1], mode_name="careful")[-1, 0] == 0
 
 
 class TestRetune:
@@ -418,6 +452,12 @@ class TestRetune:
         rig.retune({f"limits.a.{key}": edge / 2})
         close(rig.run(0.01, [0, 0]), [[edge / 2, edge * np.exp(-0.2)]])
 
+    def test_a_key_for_all_joints_that_none_would_take_is_refused(self):
+        rig = Rig(VELOCITY | {"limits.a.max_rate": 1, "limits.b.max_rate": 1})
+        rig.retune({"max_rate": 2, "upper": 0.5})
+        with pytest.raises(ConfigError, match="max_rate would change nothing"):
+            rig.retune({"max_rate": 0.1})
+
     def test_it_interrupts_neither_a_command_nor_a_mode(self):
         rig = Rig(VELOCITY | MODES)
         rig.run(2, [1, 1], mode_name="work")
@@ -472,6 +512,19 @@ class TestTime:
         rig.now += SECOND
         assert not len(rig.run(0.02, [1, 1]))
         assert len(rig.run(0.01, [1, 1]))
+
+    def test_a_mode_that_queued_during_a_stall_is_no_sign_of_life(self):
+        rig = Rig(VELOCITY | MODES)
+        rig.run(0.01)
+        rig.now += 60 * SECOND
+        rig.run(0.01, mode_name="work")
+        assert not len(rig.run(1, [1, 1]))
+
+    def test_an_arm_that_stood_still_through_a_stall_stays_still(self):
+        rig = Rig(POSITION | {"max_acceleration": 10}, pose=[0, 0])
+        before = rig.run(0.3, [1, 1])[-1]
+        rig.now += 10 * SECOND
+        assert (rig.run(1) == before).all()
 
     def test_a_rewind_restarts_positions_from_a_new_measurement(self):
         rig = Rig(POSITION | SIM)

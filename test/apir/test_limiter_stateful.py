@@ -90,9 +90,17 @@ class LimiterMachine(RuleBasedStateMachine):
     def run(self, count, command=None, fresh=True):
         for _ in range(count):
             others = {"pose": self.pose, "mode_name": self.mode} if fresh else {}
-            for output in self.rig.run(DT, command, **others):
+            blind = "no fresh positions" in self.rig.status
+            outputs = self.rig.run(DT, command, **others)
+            if blind and (not len(outputs) or outputs[0].tolist() == self.clipped_pose()):
+                self.forget()  # it has started afresh from a measurement
+            for output in outputs:
                 self.check(output)
                 self.pose = output.tolist()
+
+    def clipped_pose(self):
+        own = self.rig.limiter.settings.limits
+        return np.clip(self.pose, own.lower, own.upper).tolist()
 
     @rule(count=ticks, command=st.lists(numbers, min_size=2, max_size=2))
     def command(self, count, command):
@@ -124,10 +132,14 @@ class LimiterMachine(RuleBasedStateMachine):
 
     @rule(seconds=st.sampled_from([-50, 0.03, 0.5, 60]))
     def jump(self, seconds):
+        self.run(1)
         self.rig.now += round(seconds * SECOND)
         self.rig.limiter.on_measurement(joint_state([]), self.rig.now)
-        if seconds < 0 and self.rig.values["interface"] == "position":
-            self.forget()
+        if self.rig.values["interface"] == "position":
+            if seconds < 0:
+                self.forget()
+            elif seconds > 0.1:  # the joints have stood still
+                self.change = np.zeros(2)
 
     @rule()
     def deactivate(self):

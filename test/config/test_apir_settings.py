@@ -79,6 +79,7 @@ def test_inputs_may_share_joints_across_modes_or_a_topic_across_joints():
         (POSITION | {"autostart": 1}, "autostart must be true or false"),
         (POSITION | {"output.topic": "my topic"}, "not a valid ROS topic name"),
         (POSITION | {"command_timeout": 0.005}, "less than one period"),
+        (POSITION | {"mode_timeout": 2}, "the shield would be ignored"),
         (POSITION | {"stop_value": 0}, "stop_value is for effort joints"),
         (VELOCITY | {"limits.a.max_acceleration": 1}, "is for position joints"),
         (VELOCITY | {"limits.b.lower": 0.1}, "joint 'b': the velocity of a stop is 0"),

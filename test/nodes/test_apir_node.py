@@ -92,8 +92,17 @@ def test_a_signal_ramps_to_exactly_zero_and_exits_0(ros, number):
     assert sum(0.01 < a < 0.49 for a, _ in sent[before:]) >= 12  # a ramp of 25 ticks, not a jump
 
 
+def test_a_stop_too_slow_for_launch_is_cut_short(ros):
+    node = ros.start("apir", VELOCITY | PATIENT | {"max_slowdown_rate": 0.001})
+    sent = record_output(ros)
+    ros.stream(FLOAT64_ARRAY, COMMAND, array(0.5, -0.5))
+    wait_near(ros, sent, [0.5, -0.5])
+    assert node.end() == 0
+    ros.wait_for(lambda: sent[-1] == [0.0, 0.0])
+
+
 def test_bad_messages_are_counted_and_do_not_hold_off_the_timeout(ros):
-    ros.start("apir", EFFORT | PATIENT)
+    node = ros.start("apir", EFFORT | PATIENT)
     sent, report = record_output(ros), ros.diagnostics("/apir")
     commands = ros.stream(FLOAT64_ARRAY, COMMAND, array(0.3, 0.3))
     wait_near(ros, sent, [0.3, 0.3])
@@ -101,6 +110,7 @@ def test_bad_messages_are_counted_and_do_not_hold_off_the_timeout(ros):
         commands.publisher.publish(message)
     ros.wait_for(lambda: report.get("refused") == "3")
     assert report["refused policy: not finite"] == "2"
+    ros.wait_for(lambda: "no watchdog would stop the robot" in node.log)
     assert report["last refusal"] == "policy: 1 values for 2 joints"
     commands.message = array(np.nan, 1)
     ros.wait_for(lambda: sent[-1] == [0.25, 0.25] and report["state"] == "timed out")

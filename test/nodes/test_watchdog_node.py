@@ -37,7 +37,8 @@ def test_it_sends_the_stop_of_a_killed_node_as_last_retuned(ros, driving):
 
 
 def test_a_frozen_node_comes_back_from_the_stop(ros, driving):
-    node, _, sent = driving
+    node, watchdog, sent = driving
+    watchdog.send_signal(signal.SIGTSTP)  # Ctrl-Z reaches both
     node.send_signal(signal.SIGSTOP)
     ros.wait_for(lambda: sent[-3:] == [STOP] * 3)
     frozen_at = len(sent)
@@ -56,6 +57,7 @@ def test_it_raises_no_alarm_and_leaves_a_deactivated_node_alone(ros, driving):
         report.clear()
         ros.wait_for(lambda: "level" in report)
         assert report["other publishers"] == "none"
+    assert "no watchdog" not in report["message"]
     assert ros.transition("/apir", "deactivate")
     time.sleep(0.7)
     count, log = len(sent), watchdog.log
