@@ -66,3 +66,8 @@ def range_like(lower: Floats, upper: Floats, template: Array) -> tuple[Array, Ar
         return like(direction(values / spacing) * spacing, template)
 
     return rounded(lower, np.ceil), rounded(upper, np.floor)
+
+
+def is_tracing(xp: Any) -> bool:
+    """Whether torch is recording a graph, which can neither branch nor raise on data."""
+    return xp is not np and bool(xp.compiler.is_compiling() or xp.jit.is_tracing())

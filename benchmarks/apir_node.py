@@ -104,6 +104,7 @@ def measure(start, values, state_rate, seconds):
 
         ros.wait_for(lambda: drive(0.1) or recorder.take()[0], "the first output")
         drive(1.2)
+        recorder.take()
         begin, cpu = time.time_ns(), cpu_nanoseconds(process)
         drive(seconds)
         end, cpu = time.time_ns(), cpu_nanoseconds(process) - cpu
@@ -145,7 +146,7 @@ def compare(name, case, rounds, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--seconds", type=float, default=4, help="DDS keeps at most 4.5 s of ours")
     parser.add_argument("--only", default="", help="run the cases whose name contains this")
     options = parser.parse_args()
     print("Each cell is ours / the plain node's, the median over the rounds. Times are in us.\n")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-CORE = {"apir", "shield", "config", "messages", "arrays", "clock", "errors"}
+CORE = {"apir", "shield", "config", "messages", "arrays", "clock", "errors", "files"}
 
 
 @pytest.mark.parametrize("package", ["apir", "shield", "config", "messages"])

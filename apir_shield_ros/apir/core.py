@@ -15,7 +15,7 @@ from apir_shield_ros.apir.joint_values import (
     require_within,
 )
 from apir_shield_ros.apir.motion import UNLIMITED, limit_rate
-from apir_shield_ros.arrays import Array, at_least, clip, like, namespace, range_like
+from apir_shield_ros.arrays import Array, at_least, clip, is_tracing, like, namespace, range_like
 from apir_shield_ros.errors import ConfigError, InputError, suggest
 
 COMMAND_MODES = ("direct", "target")
@@ -190,5 +190,5 @@ def all_finite(xp: Any, value: Array) -> bool:
     """Whether there is no NaN or infinity; always true while torch compiles."""
     if xp is np:
         return bool(np.isfinite(value).all())
-    # A compiled graph cannot raise on data. Summing zeros is much quicker than torch.isfinite.
-    return bool(xp.compiler.is_compiling() or (value.detach() * 0).sum() == 0)
+    # Summing zeros is much quicker than torch.isfinite.
+    return bool(is_tracing(xp) or (value.detach() * 0).sum() == 0)

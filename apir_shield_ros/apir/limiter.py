@@ -103,6 +103,11 @@ class Limiter:
         self.missed_ticks += len(ticks) - 1
         return self.run_period(now)
 
+    def prepare(self) -> None:
+        """Do now the work that new commands would cause in the next tick. No output changes."""
+        if self._trajectory is not None and self.commands.review_at == NEVER:
+            self._review_commands(self._trajectory, self._now)
+
     def retune(self, settings: Settings) -> None:
         """Use new limits, gains, profiles and timeouts from the next tick."""
         if self.settings.modes and self._fresh_mode(self._now) is None:

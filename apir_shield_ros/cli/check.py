@@ -13,10 +13,11 @@ from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.cli.explain_limits import explain_limits
 from apir_shield_ros.cli.explain_model import explain_model, explain_shield
 from apir_shield_ros.cli.text import printable
-from apir_shield_ros.config.file import read_limited, read_sections
+from apir_shield_ros.config.file import read_sections
 from apir_shield_ros.config.sections import MAX_DEPTH, YAML_LOADER
 from apir_shield_ros.config.system import namespaces, node_name, read_system, topic_name
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import read_limited
 from apir_shield_ros.shield import ModeModel
 from apir_shield_ros.shield.settings import ShieldSettings
 

@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 
 from apir_shield_ros.cli.urdf import Joint
-from apir_shield_ros.config.file import read_limited
 from apir_shield_ros.config.scalars import parse_scalar
-from apir_shield_ros.config.sections import MAX_DEPTH, YAML_LOADER, describe_yaml_error
+from apir_shield_ros.config.sections import MAX_DEPTH, YAML_LOADER
 from apir_shield_ros.errors import ConfigError, suggest
+from apir_shield_ros.files import describe_yaml_error, read_limited
 
 # The file's key: the limit that it sets, and the flag that can switch it off.
 _LIMITS = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from apir_shield_ros.config.file import read_limited
 from apir_shield_ros.errors import ConfigError, suggest
+from apir_shield_ros.files import read_limited
 
 MAX_URDF_BYTES = 16 * 2**20
 _COMMANDED = ("revolute", "prismatic", "continuous")

@@ -1,6 +1,5 @@
 """Read and write ROS parameter files, without ROS and with exactly the values that ROS sees."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,22 +9,7 @@ import numpy as np
 from apir_shield_ros.config.scalars import format_scalar
 from apir_shield_ros.config.sections import Section, Value, parse_sections
 from apir_shield_ros.errors import ConfigError
-
-PathLike = str | os.PathLike[str]
-
-MAX_FILE_BYTES = 4 * 2**20
-
-
-def read_limited(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> bytes:
-    """The content of a file that should be small; a ConfigError says why there is none."""
-    try:
-        with open(path, "rb") as file:
-            content = file.read(max_bytes + 1)
-    except OSError as error:
-        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(content) > max_bytes:
-        raise ConfigError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
-    return content
+from apir_shield_ros.files import PathLike, read_limited
 
 
 def read_sections(path: PathLike) -> list[Section]:

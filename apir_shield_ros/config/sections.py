@@ -14,6 +14,7 @@ import yaml
 
 from apir_shield_ros.config.scalars import Scalar, parse_scalar
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import describe_yaml_error
 
 Value = Scalar | list[bool] | list[int] | list[float] | list[str]
 
@@ -52,14 +53,6 @@ def parse_sections(content: bytes) -> list[Section]:
         return _Parser(content).parse()
     except yaml.YAMLError as error:
         raise ConfigError(describe_yaml_error(error)) from None
-
-
-def describe_yaml_error(error: yaml.YAMLError) -> str:
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        problem = " ".join(filter(None, (error.problem, error.context)))
-        hint = "; if it is a tab, use spaces" if "cannot start any token" in problem else ""
-        return f"line {error.problem_mark.line + 1}: not valid YAML: {problem}{hint}"
-    return f"not UTF-8 text: {str(error).splitlines()[0]}"
 
 
 def _at(event: Any, text: str) -> str:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.config.schema import NODE_PARAMETERS, Parameter, Schema, Values
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.messages.fields import Field
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, REQUEST_TYPES, STRING
 from apir_shield_ros.shield.mode_shield import SELECTIONS

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 from apir_shield_ros.apir.core import APIR
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.config.apir import apir_settings
-from apir_shield_ros.config.file import PathLike, format_parameters, read_parameters, read_sections
+from apir_shield_ros.config.file import format_parameters, read_parameters, read_sections
 from apir_shield_ros.config.sections import Section
 from apir_shield_ros.config.shield import shield_settings
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.shield import ModeModel, Redistributor, ShieldBatch
 
 APIRSource: TypeAlias = APIR | PathLike | Mapping[str, Any]

@@ -5,8 +5,8 @@ import copy
 import torch
 from torch import nn
 
-from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.errors import InputError
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.learn.layer import APIRLayer
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from apir_shield_ros.apir.joint_values import MAX_GAIN, MIN_GAIN
-from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.errors import ConfigError, InputError
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.learn.configuration import APIRConfiguration, APIRSource
 from apir_shield_ros.learn.slopes import SlopedFlow
 from apir_shield_ros.learn.stepper import State, Stepper

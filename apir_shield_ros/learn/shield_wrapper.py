@@ -10,8 +10,8 @@ from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
 from apir_shield_ros.arrays import Flags, Floats
-from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.errors import ConfigError, InputError
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.learn.configuration import ShieldConfiguration, ShieldSource
 from apir_shield_ros.learn.observations import ExtendedObservation
 from apir_shield_ros.shield import Redistributor, ShieldBatch

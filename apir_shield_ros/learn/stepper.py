@@ -11,7 +11,7 @@ from apir_shield_ros.apir.core import APIR, all_finite
 from apir_shield_ros.apir.flow import Flow, Joints
 from apir_shield_ros.apir.motion import UNLIMITED, Limits, Motion
 from apir_shield_ros.apir.settings import Input, Settings
-from apir_shield_ros.arrays import Array, clip, like, namespace
+from apir_shield_ros.arrays import Array, clip, is_tracing, like, namespace
 from apir_shield_ros.errors import ConfigError, InputError, suggest
 
 _HUGE_COMMAND = 1e30  # saturates any joint, and is finite in float32
@@ -188,7 +188,7 @@ class Stepper:
             if mode not in names:
                 raise InputError(f"unknown mode '{mode:.80}'; {suggest(mode, names)}")
             mode = names.index(mode)
-        elif not _compiling(xp := namespace(mode)):
+        elif not is_tracing(xp := namespace(mode)):
             indices = np.asarray(mode) if xp is np else mode
             if "int" not in str(indices.dtype) or tuple(indices.shape) not in ((), batch):
                 raise InputError(f"mode must be a name, an index, or indices shaped {batch}")
@@ -205,7 +205,7 @@ class Stepper:
         Like the node, this refuses a whole action for one NaN or infinity in it.
         """
         xp, finite = namespace(action), None
-        if _compiling(xp) or not all_finite(xp, action):
+        if is_tracing(xp) or not all_finite(xp, action):
             finite = xp.isfinite(action).all(-1)[..., None]
             action = xp.where(finite, action, 0.0)
         command = action[..., self._order] if self._reorders else action
@@ -250,12 +250,8 @@ def _input(settings: Settings, name: str | None) -> Input:
 
 def _absorb_rounding(xp: Any, u: Array, joints: Joints) -> Array:
     """`u` within the limits. The gradient passes untouched, which saves a slow masked product."""
-    if xp is np or _compiling(xp) or not u.requires_grad:
+    if xp is np or is_tracing(xp) or not u.requires_grad:
         return clip(xp, u, joints.lower, joints.upper)
     u = u.clone()
     u.detach().clamp_min_(joints.lower).clamp_max_(joints.upper)
     return u
-
-
-def _compiling(xp: Any) -> bool:
-    return xp is not np and bool(xp.compiler.is_compiling() or xp.jit.is_tracing())

@@ -63,9 +63,9 @@ class APIRNode(SafetyNode):
 
     def activate(self) -> None:
         self._listen_to_measurements_if_needed()
-        for inbox in (self._modes, self._measurements, *(inbox for _, inbox in self._inputs)):
-            if inbox is not None:
-                inbox.take()
+        self.urgent = tuple(filter(None, (self._modes, *(inbox for _, inbox in self._inputs))))
+        for inbox in filter(None, (self._measurements, *self.urgent)):
+            inbox.take()
         self._ticks = Ticks(self.now())
 
     def deactivate(self) -> None:
@@ -90,16 +90,15 @@ class APIRNode(SafetyNode):
             self._send(None, now)
             return now + LONGEST_SLEEP
         limiter = self._limiter
-        # A step of /clock may span many periods, to which the newest messages do not yet apply.
-        if not self.simulated:
-            self._deliver(now)
         due = limiter.next_tick
         output = limiter.tick(now)
         self._send(output, now)
         if due is not None and now >= due:
             self._ticks.add(now - due, output, limiter.limits)
-        if self.simulated:
-            self._deliver(now)
+        # After the output, which decoding would delay. And a step of /clock may span many periods,
+        # to which the newest messages do not yet apply.
+        self._deliver(now)
+        limiter.prepare()
         return limiter.next_tick or now
 
     def report(self) -> Report:

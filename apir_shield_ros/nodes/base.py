@@ -16,12 +16,14 @@ from rclpy.clock import Clock, ClockType, JumpThreshold
 from rclpy.duration import Duration
 from rclpy.lifecycle import TransitionCallbackReturn
 
-from apir_shield_ros.clock import SECOND
+from apir_shield_ros.clock import NEVER, SECOND
 from apir_shield_ros.config.schema import Values
 from apir_shield_ros.errors import InputError
 from apir_shield_ros.nodes.parameters import DescribedNode
+from apir_shield_ros.nodes.transport import Doorbell, Inbox
 
 LONGEST_SLEEP = SECOND // 50
+_TOO_NEAR_A_TICK = 60_000  # ns; reading a message then would make the tick late
 REPORT_PERIOD = 1.0
 _LEVELS = {
     "ok": DiagnosticStatus.OK,
@@ -65,6 +67,8 @@ class SafetyNode(DescribedNode):
         super().__init__(name)
         self.lock = threading.Lock()
         self.active = False
+        self.urgent: tuple[Inbox, ...] = ()
+        """Inboxes whose messages wake the loop, so that it need not read them on a tick's time."""
         self.failure: Exception | None = None
         """Why the last transition failed."""
         self.simulated = self.values.get("use_sim_time") is True
@@ -106,16 +110,28 @@ class SafetyNode(DescribedNode):
     def loop(self, running: Callable[[], bool]) -> None:
         """Call `cycle` on time for as long as `running` says."""
         lock, clock = self.lock, self.now
+        doorbell, rung_for = Doorbell(self, ()), NEVER
         while running():
             with lock:
                 now = clock()
                 due = now + LONGEST_SLEEP if self.schema is None else self.cycle(now)
+                if doorbell.inboxes is not self.urgent:
+                    doorbell.close()
+                    doorbell = Doorbell(self, self.urgent)
             if self.simulated:
                 self._clock_moved.wait(min(due - now, LONGEST_SLEEP) / SECOND)
                 self._clock_moved.clear()
+                continue
+            # Even a loop that is late sleeps, so that the other thread can take the lock.
+            remaining = min(max(due - clock(), 1000), LONGEST_SLEEP)
+            if doorbell.inboxes and rung_for != due:  # once a period, however dense a flood
+                rung_for = due
+                doorbell.wait(remaining)
+                if 0 < (remaining := due - clock()) < _TOO_NEAR_A_TICK:
+                    time.sleep(remaining / SECOND)
             else:
-                # Even a loop that is late sleeps, so that the other thread can take the lock.
-                time.sleep(min(max(due - clock(), 1000), LONGEST_SLEEP) / SECOND)
+                time.sleep(remaining / SECOND)
+        doorbell.close()
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
         def configure() -> None:
@@ -165,7 +181,7 @@ class SafetyNode(DescribedNode):
     def _leave_active(self) -> None:
         if self.active:
             self.deactivate()
-            self.active = False
+            self.active, self.urgent = False, ()
 
     def _leave_configured(self) -> None:
         self._leave_active()

@@ -7,15 +7,15 @@ from apir_shield_ros.config.file import folder_stating, parameter_files
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.config.shield import SCHEMA, shield_settings
 from apir_shield_ros.errors import ConfigError
-from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode, log
+from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
 from apir_shield_ros.nodes.process import run
+from apir_shield_ros.nodes.shield_report import ShieldReporter
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, new_message
-from apir_shield_ros.shield import Analysis, Decision
+from apir_shield_ros.shield import Analysis
 from apir_shield_ros.shield.runner import ShieldRunner
 from apir_shield_ros.shield.settings import OUTPUTS
 
 _POLL = SECOND // 100  # a message's time of receipt is late by up to this
-_REPEAT = 10 * SECOND  # the same news is logged at most this often, however fast it flickers
 
 
 class ShieldNode(SafetyNode):
@@ -48,9 +48,7 @@ class ShieldNode(SafetyNode):
         for inbox, subscription in self._inboxes:
             if (topic := inbox.subscription.topic_name) in published:
                 raise ConfigError(f"{subscription.name} is on {topic}, which the shield publishes")
-        self._news: set[tuple[str, ...]] = set()
-        self._logged: dict[tuple[str, ...], int] = {}
-        self._refusals_reported = 0
+        self._reporter = ShieldReporter(self.get_logger(), self._runner)
 
     def retune(self, values: Values) -> Values:
         settings = shield_settings(values, self._runner.settings.model)
@@ -78,58 +76,12 @@ class ShieldNode(SafetyNode):
             for topic, kind, data in runner.outputs(decision):
                 self._outputs[topic].publish(new_message(kind, data=data))
             self._last_mode = decision.mode
-            self._log_changes(decision, now)
+            self._reporter.log_changes(decision, now)
         return min(runner.next_tick or now + _POLL, now + _POLL)
 
     def report(self) -> Report:
         with self.lock:
-            runner = self._runner
-            decision, waiting, total = (
-                runner.decision,
-                runner.waiting_for(),
-                runner.refusals.total(),
-            )
-            values = {"missed ticks": runner.missed_ticks, **runner.refusals.figures()}
-        fresh, self._refusals_reported = total > self._refusals_reported, total
-        if not self.active or decision is None:
-            why = f"waiting for {', '.join(waiting) or 'the clock'}" if self.active else "inactive"
-            return Report("warn", why, values)
-        values |= {
-            "mode": decision.mode,
-            "requested": decision.requested or "nothing",
-            "allowed": ", ".join(decision.allowed),
-            "intervention": f"{decision.intervention:.3g}",
-            "correction": f"{decision.correction:.3g}",
-            **{f"estimate {name}": f"{value:.6g}" for name, value in decision.estimates.items()},
-            **{f"refused {name}": reason for name, reason in decision.reasons.items()},
-        }
-        troubles = self._troubles(decision) + ([runner.refusals.last] if fresh else [])
-        refusal = decision.reasons.get(decision.requested or "")
-        level = "error" if decision.recovering else "warn" if troubles else "ok"
-        return Report(level, "; ".join(filter(None, (decision.mode, refusal, *troubles))), values)
-
-    def _troubles(self, decision: Decision) -> list[str]:
-        troubles = [*decision.problems, self._runner.disagreement]
-        if decision.recovering:
-            troubles.insert(0, "the goal can no longer be forced; taking the smallest shortfall")
-        if decision.requested is None and not decision.at_goal:
-            troubles.append("the policy is silent; heading for the goal")
-        return list(filter(None, troubles))
-
-    def _log_changes(self, decision: Decision, now: int) -> None:
-        """Log each trouble, mode and reason when it begins, and not when only its figures move."""
-        news: dict[tuple[str, ...], str] = {("warn", t): t for t in self._troubles(decision)}
-        news["mode", decision.mode] = f"mode {decision.mode}"
-        for mode, cause in decision.causes.items():
-            # What follows from the mode alone is no news, unless the policy asks for it.
-            if mode == decision.requested or cause not in ("to", "dwell", "else"):
-                news["refused", mode, cause] = ""
-        for key, text in news.items():
-            recent = 0 <= now - self._logged.get(key, now + 1) < _REPEAT and key[0] != "mode"
-            if key not in self._news and not recent:
-                self._logged[key] = now
-                log(self.get_logger(), key[0], text or f"refused: {decision.reasons[key[1]]}")
-        self._news = set(news)
+            return self._reporter.report(self.active)
 
 
 def main() -> None:

@@ -1,11 +1,13 @@
 """Message types by name, the QoS that matches every peer, and subscriptions that a loop polls."""
 
 import array
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
@@ -76,3 +78,29 @@ class Inbox:
         while len(messages) < INBOX_DEPTH and (taken := self._take(self._type, False)):
             messages.append(taken[0])
         return messages
+
+
+class Doorbell:
+    """Sleeps until a message is in one of some inboxes. They stay alive until `close`."""
+
+    def __init__(self, node: Node, inboxes: tuple[Inbox, ...]) -> None:
+        self.inboxes = inboxes
+        self._held = ExitStack()
+        self._handles = [inbox.subscription.handle for inbox in inboxes]
+        for handle in self._handles:
+            self._held.enter_context(handle)
+        self._wait_set = rclpy_implementation.WaitSet(
+            len(inboxes), 0, 0, 0, 0, 0, node.context.handle
+        )
+
+    def wait(self, timeout: int) -> None:
+        """For at most `timeout` nanoseconds."""
+        self._wait_set.clear_entities()
+        for handle in self._handles:
+            self._wait_set.add_subscription(handle)
+        self._wait_set.wait(timeout)
+
+    def close(self) -> None:
+        """Let go of the inboxes."""
+        self._wait_set.destroy_when_not_in_use()
+        self._held.close()

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from apir_shield_ros.config.file import read_limited
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import read_limited
 
 BAG, SUMMARY, REPORT = "bag", "summary.json", "report.html"
 FORMAT = "apir_shield replay"

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from apir_shield_ros.clock import SECOND
-from apir_shield_ros.config.file import PathLike
 from apir_shield_ros.config.system import System, read_system
 from apir_shield_ros.errors import ConfigError, suggest
+from apir_shield_ros.files import PathLike
 from apir_shield_ros.messages.types import STRING
 from apir_shield_ros.replay import folder, svg, verdict
 from apir_shield_ros.replay.apir_stage import ApirStage

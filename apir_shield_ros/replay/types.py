@@ -9,7 +9,7 @@ from rosbags.interfaces.typing import Typesdict
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from apir_shield_ros.config.file import read_limited
+from apir_shield_ros.files import read_limited
 
 _SPARE_BYTES = 32
 _IDL_SEPARATOR = "=" * 80 + "\nIDL: "

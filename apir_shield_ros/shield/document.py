@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from apir_shield_ros.config.sections import describe_yaml_error
 from apir_shield_ros.errors import ModelError, suggest
+from apir_shield_ros.files import describe_yaml_error
 
 MAX_DEPTH = 12
 MAX_NODES = 30_000

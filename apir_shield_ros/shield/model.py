@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.config.file import PathLike, read_limited
 from apir_shield_ros.errors import ConfigError, InputError, ModelError, suggest
+from apir_shield_ros.files import PathLike, read_limited
 from apir_shield_ros.shield.blockers import require_forceable
 from apir_shield_ros.shield.document import load_document
 from apir_shield_ros.shield.reader import read_spec

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.arrays import Array, Floats, namespace
+from apir_shield_ros.arrays import Array, Floats, is_tracing, namespace
 from apir_shield_ros.errors import ConfigError, InputError
 
 MAX_BETA = 1e6
@@ -73,14 +73,14 @@ class Redistributor:
         logits, allowed = _as_arrays(xp, logits, allowed)
         modes = len(self.distance)
         for name, shape in (("logits", logits.shape), ("allowed", allowed.shape)):
-            if not _tracing(xp) and shape[-1:] != (modes,):
+            if not is_tracing(xp) and shape[-1:] != (modes,):
                 raise InputError(f"{name} must be shaped (..., {modes}); it is {tuple(shape)}")
         size = max(logits.dtype.itemsize, 4)
         if self._range > _PRODUCT_RANGE[4] and (xp is np or logits.device.type != "mps"):
             size = 8
         working = xp.float64 if size >= 8 else xp.float32
         values, mask = _cast(logits, working), _cast(allowed, working)
-        if _tracing(xp) or not _checked_as_moderate(xp, values, mask):
+        if is_tracing(xp) or not _checked_as_moderate(xp, values, mask):
             values = xp.clip(values, -_LOGIT_LIMIT, _LOGIT_LIMIT)
         kind = _ByProducts if self._range <= _PRODUCT_RANGE[min(size, 8)] else _ByPairs
         return kind(self, values, mask, logits.dtype)
@@ -210,7 +210,7 @@ class _ByPairs(Redistribution):
     def _in_chunks(self, function: Callable[[Array, Array], Array]) -> Array:
         xp, modes = self._xp, len(self._constants.distance)
         inputs = _log_softmax(self._preference), _log_softmax(self._logits) + self._mask * _MASKED
-        if _tracing(xp):
+        if is_tracing(xp):
             return function(*inputs)
         first, second = (each.reshape(-1, modes) for each in inputs)
         rows = max(len(first) // modes, _SMALLEST_CHUNK // modes**2, 1)
@@ -254,10 +254,6 @@ def _checked_as_moderate(xp: Any, logits: Array, mask: Array) -> bool:
     if not xp.isfinite(xp.amax(logits, -1)).all():
         raise InputError("logits must not hold NaN or +inf, nor be -inf for every mode")
     return False
-
-
-def _tracing(xp: Any) -> bool:
-    return xp is not np and bool(xp.compiler.is_compiling() or xp.jit.is_tracing())
 
 
 def _cast(values: Array, dtype: Any) -> Array:

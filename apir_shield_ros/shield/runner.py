@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import SECOND, TickGrid
+from apir_shield_ros.clock import BACKLOG_TIME, NEVER, SECOND, TickGrid
 from apir_shield_ros.errors import MessageError, Refusals
 from apir_shield_ros.messages.stamps import stamp_of, time_of
 from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, STRING
@@ -96,7 +96,7 @@ class ShieldRunner:
         before = mission.position.mode
         self.decision = self._shield.decide(self._logits(now), now, len(ticks))
         if mission.position.mode != before:
-            self._changed_at = now
+            self._changed_at = self._left_at[before] = now
         return self.decision
 
     @staticmethod
@@ -123,6 +123,9 @@ class ShieldRunner:
         self._request = self._reported = None
         self._requested_at = self._reported_at = self._reported_since = 0
         self._began = self._changed_at = 0
+        self._left_at: dict[int, int] = {}
+        self._request_expired = self._report_is_unprompted = False
+        self._backlog_since = self._backlog_until = NEVER
 
     def _steady(self, now: int) -> int:
         """A time that never goes back. A simulation that rewinds was reset; a robot was not."""
@@ -131,8 +134,17 @@ class ShieldRunner:
                 self._begin(None)
             else:
                 self._offset = self._latest - now
-        self._latest = now + self._offset
-        return self._latest
+        now += self._offset
+        if self._grid is not None and not self.settings.use_sim_time:
+            missed_a_tick = now - self._grid.due >= self.settings.model.tick * SECOND
+            if missed_a_tick and now - self._latest > BACKLOG_TIME:
+                self._backlog_since, self._backlog_until = self._latest, now + BACKLOG_TIME
+        self._latest = now
+        return now
+
+    def _sent(self, now: int) -> int:
+        """When a message without a stamp counts as sent. Just after a stall, that is its start."""
+        return self._backlog_since if now < self._backlog_until else now
 
     def _receive(
         self, name: str, handler: Callable[[Any, int], None], message: Any, now: int
@@ -153,24 +165,29 @@ class ShieldRunner:
                 raise MessageError("not probabilities", "they must be at least 0 and sum to 1")
             with np.errstate(divide="ignore", invalid="ignore"):
                 request = np.log(request)
-        self._request, self._requested_at = request_logits(settings.model, request), now
+        self._request = request_logits(settings.model, request)
+        self._requested_at, self._request_expired = self._sent(now), False
 
     def _on_report(self, message: Any, now: int) -> None:
         mode = int(request_logits(self.settings.model, message.data).argmax())
         if mode != self._reported:
             self._reported_since = now
-        self._reported, self._reported_at = mode, now
+            age = now - self._left_at.get(mode, NEVER)
+            self._report_is_unprompted = age > self.settings.mode_source_timeout * SECOND
+        self._reported, self._reported_at = mode, self._sent(now)
+        self._report_is_unprompted &= self._grid is not None and not self._agrees()
 
     def _on_reading(self, name: str, message: Any, now: int) -> None:
         source, field = self.settings.sources[name]
         senses, clock = self._shield.mission.senses, now - self._offset
         try:
             value = field.read(message) * source.scale
-            sent = time_of(stamp_of(message), clock, self._timeouts[name])
+            stamp = stamp_of(message)
+            sent = time_of(stamp, clock, self._timeouts[name]) + self._offset
         except MessageError:
             senses.hear(name, math.nan, now)  # it may have been bad news
             raise
-        senses.hear(name, value, sent + self._offset)
+        senses.hear(name, value, sent if stamp else self._sent(now))
         if not math.isfinite(value):
             raise MessageError("not finite", f"{field.path} is {value}")
 
@@ -178,7 +195,8 @@ class ShieldRunner:
         """The held request. Before the first, the policy is given time to come up."""
         timeout = self.settings.input_timeout * SECOND
         if self._request is not None:
-            return self._request if now - self._requested_at <= timeout else None
+            self._request_expired |= now - self._requested_at > timeout  # a retune cannot undo it
+            return None if self._request_expired else self._request
         mode, model = self._shield.mode, self.settings.model
         if mode == model.spec.start or now - self._began <= timeout:
             return request_logits(model, mode)
@@ -191,13 +209,20 @@ class ShieldRunner:
     def _follow_the_robot(self, now: int) -> None:
         """Adopt a mode that the robot took by itself. One that is merely slow is only reported."""
         self.disagreement = ""
-        mission, reported = self._shield.mission, self._reported
-        if reported is None or reported == mission.position.mode:
+        reported, timeout = self._reported, self.settings.mode_source_timeout * SECOND
+        if reported is None:
             return
-        since = max(self._reported_since, self._changed_at)
-        if now - since >= self.settings.mode_source_timeout * SECOND and self._report_is_fresh(now):
-            if self._reported_since > self._changed_at:
-                mission.adopt(reported)
-                self._changed_at = now
-            else:
-                self.disagreement = f"the robot still reports {self.settings.model.modes[reported]}"
+        if not self._report_is_fresh(now):
+            self.disagreement = "the robot has stopped reporting its mode"
+        elif self._agrees():
+            self._report_is_unprompted = False
+        elif now - self._reported_since < timeout:
+            return
+        elif self._report_is_unprompted or self._reported_since > self._changed_at:
+            self._shield.mission.adopt(reported)
+            self._changed_at = now
+        elif now - self._left_at.get(reported, self._changed_at) >= timeout:
+            self.disagreement = f"the robot still reports {self.settings.model.modes[reported]}"
+
+    def _agrees(self) -> bool:
+        return self._reported == self._shield.mission.position.mode

@@ -23,9 +23,10 @@ class Flag:
 
     def hear(self, value: float, now: int, sampled: bool) -> None:
         """A `sampled` value speaks for the whole time since the last one."""
-        self._failed |= not sampled and (self._stale(now) or not self._latest)
-        self._heard, self._latest = now, value != 0 and math.isfinite(value)
-        self._failed |= not self._latest
+        holds = value != 0 and math.isfinite(value)
+        self._failed |= not holds or (not sampled and (self._stale(now) or not self._latest))
+        if self._heard is None or now >= self._heard:  # it may have been overtaken on its way
+            self._heard, self._latest = now, holds
 
     def ready(self, now: int) -> bool:
         """Whether it was ever heard."""

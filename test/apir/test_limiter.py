@@ -490,6 +490,18 @@ class TestTime:
         assert (outputs[-1] == drive(100)[-1]).all()
         close(outputs[-1][0], 1 - np.exp(-0.9) - 0.2)
 
+    def test_preparing_a_command_early_changes_no_output(self):
+        def drive(prepares):
+            rig, outputs = Rig(VELOCITY | {"command_mode": "direct"}), []
+            for command in ([1, -1], [0.3, 2], [-4, 0]):
+                rig.send(command)
+                if prepares:
+                    rig.limiter.prepare()
+                outputs += rig.run(0.15).tolist()
+            return outputs, rig.limiter.timeouts
+
+        assert drive(True) == drive(False)
+
     def test_a_paused_clock_sends_nothing(self):
         rig = Rig(VELOCITY | SIM)
         rig.run(1, [1, 1])

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from apir_shield_ros.config.file import (
-    MAX_FILE_BYTES,
     check_parameter_files,
     parameter_files,
     read_parameters,
@@ -12,6 +11,7 @@ from apir_shield_ros.config.file import (
     write_parameters,
 )
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.files import MAX_FILE_BYTES
 
 HEAD = "/**/apir:\n  ros__parameters:\n"
 

@@ -11,6 +11,7 @@ from apir_shield_ros.errors import ConfigError, MessageError
 from apir_shield_ros.messages.fields import Field
 from apir_shield_ros.shield import ModeModel
 from apir_shield_ros.shield.runner import ShieldRunner
+from apir_shield_ros.shield.senses import Flag
 
 DRONE = example("drone")
 BY_NAME = {"model": "drone.yaml", "input.type": "std_msgs/msg/String"}
@@ -181,3 +182,48 @@ def test_fields():
     for path in ("motors", "name", "ok[0]", "other"):
         with pytest.raises(ConfigError, match=r"not a number|there is no"):
             Field(path).check(message)
+
+
+def test_a_longer_timeout_does_not_revive_a_request():
+    flight = Flight()
+    flight.tick(0.5, request="takeoff", range=0.0)
+    assert flight.modes(1, 100, range=0.0)[-1] == "landed"
+    patient = BY_NAME | {"assume_start": True, "input.timeout": math.inf}
+    flight.runner.retune(shield_settings(patient, DRONE))
+    assert set(flight.modes(100, 102, range=0.0)) == {"landed"}
+
+
+def test_a_takeover_is_seen_although_the_shield_changed_mode_meanwhile():
+    flight = Flight(mode_source="m")
+    flight.tick(1, mode_source="hover", request="hover")
+    flight.tick(1.5, mode_source="land", request="survey")
+    assert flight.modes(2, 4, mode_source="land", request="survey")[::3] == ["survey", "land"]
+
+
+def test_a_robot_that_stops_reporting_is_reported():
+    flight = Flight(mode_source="m")
+    flight.tick(0.5, mode_source="hover")
+    flight.modes(1, 3, request="hover")
+    assert flight.runner.disagreement == "the robot has stopped reporting its mode"
+
+
+def test_a_reading_that_queued_through_a_stall_is_as_old_as_the_stall():
+    flight = Flight(mode_source="m")
+    flight.tick(1, mode_source="dash", request="dash")
+    decision = flight.tick(81, range=107.0, request="dash")
+    assert decision.estimates["range"] > 1300
+    assert decision.requested is None
+
+
+def test_a_true_signal_that_was_overtaken_does_not_undo_a_false_one():
+    flag = Flag(DRONE.spec.signals[0])
+    flag.hear(0, 10, sampled=False)
+    flag.hear(1, 9, sampled=False)
+    assert [flag.settle(11, first=False), flag.settle(12, first=False)] == [False, False]
+
+
+def test_a_robot_that_follows_a_little_late_is_left_alone():
+    flight = Flight(mode_source="m")
+    flight.modes(1, 4, mode_source="hover", request="hover")
+    assert flight.modes(4, 5, mode_source="hover", request="survey") == ["survey"] * 2
+    assert not flight.runner.disagreement
