@@ -177,7 +177,7 @@ def watchdog_delays(trials=10):
                 recorder.take()
                 signalled = time.time_ns()
                 node.send_signal(number)
-                time.sleep(0.3)
+                time.sleep(0.5)
                 stops = [t for t, m in zip(*recorder.take(), strict=True) if m.data[0] == STOP]
                 found.append((stops[0] - signalled) / 1e6 if stops else np.inf)
                 node.send_signal(signal.SIGCONT)

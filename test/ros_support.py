@@ -1,11 +1,13 @@
 """Start nodes as real processes, and talk to them over real DDS."""
 
 import itertools
+import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import rclpy
 from lifecycle_msgs.srv import ChangeState
@@ -25,7 +27,8 @@ class NodeProcess(subprocess.Popen):
     def __init__(self, arguments, log_path):
         self.log_path = log_path
         with log_path.open("w") as log:
-            super().__init__(arguments, stdout=log, stderr=subprocess.STDOUT)
+            environment = os.environ | {"PYTHONFAULTHANDLER": "1"}
+            super().__init__(arguments, stdout=log, stderr=subprocess.STDOUT, env=environment)
 
     @property
     def log(self):
@@ -162,8 +165,8 @@ class Harness:
             try:
                 process.wait(15)
             except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+                process.end(signal.SIGABRT)  # faulthandler logs where each thread is
+                warnings.warn(f"{process.args} did not exit:\n{process.log[-3000:]}", stacklevel=1)
         self._closed = True
         self._executor.wake()
         self._thread.join()
