@@ -127,6 +127,10 @@ def test_equilibria_solve_the_equation_and_are_where_the_step_settles(gamma):
     assert abs(slope(two_sided, two_sided.equilibrium(commands), commands)).max() < 1e-11
 
 
+def test_plain_numbers_describe_one_joint():
+    assert APIR(-1, 1).step([0], [0], 1).shape == (1,)
+
+
 def test_a_command_at_the_limit_settles_at_62_percent():
     assert APIR([-0.5], [1.0]).equilibrium([1.0])[0] == pytest.approx((math.sqrt(5) - 1) / 2)
 

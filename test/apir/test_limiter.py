@@ -243,6 +243,9 @@ class TestBadMessages:
         rig.send(joint_state(["a"], velocity=[0], stamp=rig.now))
         rig.send(joint_state(["a", "b"], velocity=[1, 1], stamp=rig.now - 1))
         close(rig.run(0.01), [[0, 0.02]])
+        for velocity in (1, -1):  # a coarse clock gives both the same stamp
+            rig.send(joint_state(["a"], velocity=[velocity], stamp=rig.now))
+        assert rig.run(0.01)[0, 0] < 0
 
     def test_the_largest_finite_value_is_a_command_like_any_other(self):
         rig = Rig(VELOCITY | {"inputs.policy.scale": 1e12, "command_mode": "direct"})
@@ -316,6 +319,10 @@ class TestTracking:
         rig = Rig(TRACKING | MODES)
         close(rig.run(1, [1, 1], pose=[0.9, 0.9], mode_name="careful")[-1], [0.7, 1])
 
+    def test_one_joint_alone_can_be_tracked(self):
+        rig = Rig(POSITION | {"limits.b.max_tracking_error": 0.2})
+        close(rig.run(2, [1, 1], pose=[0, 0])[-1], [1, 0.2])
+
     def test_a_stale_measurement_is_a_timeout(self):
         rig = Rig(TRACKING | {"max_rate": 0.1})
         rig.run(0.01, [1, 1], pose=[0, 0])
@@ -388,6 +395,14 @@ class TestSmoothness:
         assert abs(np.diff(path[:, 1])).max() <= 0.003 + 1e-12
         assert not path[-1].any()
         close(Rig(TWIST | {"scale_together": True}).run(2, twist(0.2, 0.1))[-1], [0.2, 0.1])
+
+    @pytest.mark.parametrize("edge", [1, -0.5])
+    def test_a_stop_from_top_speed_keeps_the_curve(self, edge):
+        together = {"scale_together": True, "p2": np.inf, "limits.b.max_rate": 0.2}
+        rig = Rig(VELOCITY | together)
+        assert rig.run(2, [edge, edge / 4])[-1, 0] == edge
+        path = rig.run(2)
+        close(path[:, 0], 4 * path[:, 1])
 
     def test_a_turning_axis_holds_up_neither_a_profile_nor_a_stop(self):
         together = VELOCITY | {"scale_together": True, "p2": np.inf, "limits.b.max_rate": 0.1}
@@ -508,7 +523,7 @@ class TestTime:
         assert rig.limiter.tick(rig.now) is None
         assert rig.limiter.next_tick == rig.now + rig.period
 
-    @pytest.mark.parametrize(("clock", "seconds"), [(SIM, 60), ({}, 60), ({}, 0.05)])
+    @pytest.mark.parametrize(("clock", "seconds"), [(SIM, 60), ({}, 60), ({}, 0.05), ({}, 0.01)])
     def test_after_a_stall_there_is_no_burst_and_no_leap(self, clock, seconds):
         rig = Rig(VELOCITY | clock)
         before = rig.run(0.1, [1, 1])[-1]

@@ -11,7 +11,7 @@ from apir_shield_ros.errors import ConfigError, MessageError
 from apir_shield_ros.messages.fields import Field
 from apir_shield_ros.shield import ModeModel
 from apir_shield_ros.shield.runner import ShieldRunner
-from apir_shield_ros.shield.senses import Flag
+from apir_shield_ros.shield.senses import Flag, Gauge
 
 DRONE = example("drone")
 BY_NAME = {"model": "drone.yaml", "input.type": "std_msgs/msg/String"}
@@ -227,3 +227,37 @@ def test_a_robot_that_follows_a_little_late_is_left_alone():
     flight.modes(1, 4, mode_source="hover", request="hover")
     assert flight.modes(4, 5, mode_source="hover", request="survey") == ["survey"] * 2
     assert not flight.runner.disagreement
+
+
+def test_an_array_holds_logits_by_default():
+    flight = Flight(**{"input.type": "std_msgs/msg/Float64MultiArray"})
+    assert flight.tick(1, request=[-3, 4, 0, 0, 0, 0, 0]).mode == "takeoff"
+
+
+def test_stamps_still_count_after_the_wall_clock_steps_back():
+    flight = Flight()
+    flight.modes(100, 102)
+    flight.tick(50)
+    stamp = Message(sec=50, nanosec=400_000_000)
+    reading = Message(header=Message(stamp=stamp), percentage=0.4)
+    assert flight.receivers["battery"](reading, nanoseconds(50.5)) is None
+    decision = flight.runner.tick(nanoseconds(50.5))
+    assert decision.estimates["battery"] == pytest.approx(38, abs=0.01)
+    assert not any("stale" in problem for problem in decision.problems)
+
+
+@pytest.mark.parametrize(("period", "believed_at"), [(0.125, 9), (1, 3)])
+def test_good_news_needs_both_three_readings_and_the_whole_timeout(period, believed_at):
+    battery, step = DRONE.spec.resources[0], nanoseconds(period)
+    gauge, now = Gauge(battery, step, (0, 0)), nanoseconds(100)
+    gauge.hear(30, now, sampled=False)
+    gauge.settle(now, 0, 0, 0)
+    for level in (60, 90):
+        before, lows = gauge.low, []
+        for _ in range(believed_at):
+            now += step
+            gauge.hear(level, now, sampled=False)
+            gauge.settle(now, 1, 0, 0)
+            lows.append(gauge.low)
+        assert lows == [before] * (believed_at - 1) + [battery.headroom(level - 2)]
+        assert gauge.windfall == gauge.low - before
