@@ -342,3 +342,13 @@ def test_misuse_is_refused():
     assert list(batch.modes) == [0, 0]
     with pytest.raises(InputError, match="did you mean 'sample'"):
         ModeShield(DRONE, selection="samples")
+
+
+@pytest.mark.parametrize("ticks", [2, 5])
+def test_a_late_tick_counts_towards_the_dwell_and_the_deadline_like_single_ones(ticks):
+    late, punctual = (ModeShield(example("cell")) for _ in range(2))
+    for shield, steps in ((late, [1, ticks]), (punctual, [1] * (1 + ticks))):
+        for step in steps:
+            shield.step("open", {"clear": True}, ticks=step)
+    assert late.mission.clock == punctual.mission.clock == 1 + ticks
+    assert late.mission.position == punctual.mission.position
