@@ -69,6 +69,8 @@ def test_it_fails_when_the_node_lets_more_through_than_the_file_allows(tmp_path)
         "limits.joint7.max_rate": 6,
         "max_acceleration": 50,
         "profiles.careful.max_rate": 1.9,
+        # In every mode, since slow discovery can make the run miss the first spell of work.
+        "profiles.careful.joint7.max_rate": 6,
     }
     options = [word for key, value in loosened.items() for word in ("--set", f"{key}:={value}")]
     result = demo(tmp_path, "--seconds", "8", *options)
