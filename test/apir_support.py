@@ -71,6 +71,22 @@ class Rig:
         message = data(*message) if isinstance(message, list) else message
         return self.limiter.on_command(source, message, self.now)
 
+    @property
+    def settings(self):
+        return self.limiter.settings
+
+    def tick(self):
+        return self.limiter.tick(self.now)
+
+    def select(self, name):
+        return self.limiter.on_mode(mode(name), self.now)
+
+    def deactivate(self):
+        return list(self.limiter.stop())
+
+    def watchdog_stop(self):
+        self.limiter.resume_from_stop(self.now)
+
     def retune(self, changes):
         require_effect(self.values, self.values | changes)
         values = keep_neutrals(self.values | changes, self.limiter.settings)
