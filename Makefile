@@ -70,5 +70,5 @@ $(SHARE): $(VENV) package.xml $(shell find launch config)
 	@touch $@
 
 .venv/.bench: $(VENV) $(PACKAGING)
-	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,bench]'
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,test,bench]'
 	@touch $@

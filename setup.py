@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml").getroot()
 NODES = ["apir_node", "shield_node", "watchdog_node", "sim_node", "policy_node"]
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "trajectory"]
+NUMBA, GYMNASIUM = "numba>=0.60", "gymnasium>=1.0"
 
 
 def ros_wheels(rclpy_version, messages_version):
@@ -47,13 +48,15 @@ setup(
     extras_require={
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
-        "sim": ["mujoco>=3.2"],
-        "replay": ["rosbags>=0.11,<0.12"],
+        "fast": [NUMBA],
+        "sim": ["mujoco>=3.2", NUMBA],
+        "replay": ["rosbags>=0.11,<0.12", NUMBA],
         "onnx": ["onnxruntime>=1.17"],
-        "learn": ["torch>=2.4", "gymnasium>=1.0", "onnx", "onnxscript"],
+        "gym": [GYMNASIUM, NUMBA],
+        "learn": ["torch>=2.4", GYMNASIUM, NUMBA, "onnx", "onnxscript"],
         "experiments": ["stable-baselines3>=2.4", "sb3-contrib>=2.4", "matplotlib", "scipy"],
         # Jazzy's launch_testing plugin stops pytest 9 from starting.
-        "test": ["pytest>=7.4,<9", "pytest-timeout", "hypothesis", "scipy"],
+        "test": ["pytest>=7.4,<9", "pytest-timeout", "coverage", "hypothesis", "scipy", "ruckig"],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
         "bench": ["sb3-contrib>=2.4", "scipy", "stormpy>=2"],
     },

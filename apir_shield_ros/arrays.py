@@ -6,11 +6,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from apir_shield_ros.errors import InputError
+
 Array: TypeAlias = Any
 """A numpy array or a torch tensor."""
 
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
+Slots: TypeAlias = NDArray[np.intp] | slice
+"""Some of a list of joints, by their places in it."""
+EVERY_SLOT = slice(None)
 
 
 def namespace(*values: object) -> Any:
@@ -21,28 +26,6 @@ def namespace(*values: object) -> Any:
             if isinstance(value, torch.Tensor):
                 return torch
     return np
-
-
-def clip(xp: Any, value: Array, lower: Array, upper: Array) -> Array:
-    """`value` kept between two arrays or two numbers; at a bound the gradient still passes."""
-    if xp is np:
-        return np.minimum(np.maximum(value, lower), upper)  # several times faster than np.clip
-    return xp.clamp(value, lower, upper)
-
-
-def at_least(xp: Any, value: Array, lower: Array) -> Array:
-    """The one-sided `clip`. `torch.maximum` would halve the gradient at the bound."""
-    return np.maximum(value, lower) if xp is np else xp.clamp(value, min=lower)
-
-
-def at_most(xp: Any, value: Array, upper: Array) -> Array:
-    """The other one-sided `clip`."""
-    return np.minimum(value, upper) if xp is np else xp.clamp(value, max=upper)
-
-
-def positive_part(xp: Any, value: Array, zero: Array) -> Array:
-    """`at_least(value, zero)`, but with no gradient at zero."""
-    return np.maximum(value, zero) if xp is np else xp.relu(value)
 
 
 def like(values: Floats, template: Array) -> Array:
@@ -71,3 +54,41 @@ def range_like(lower: Floats, upper: Floats, template: Array) -> tuple[Array, Ar
 def is_tracing(xp: Any) -> bool:
     """Whether torch is recording a graph, which can neither branch nor raise on data."""
     return xp is not np and bool(xp.compiler.is_compiling() or xp.jit.is_tracing())
+
+
+def all_finite(value: Array) -> bool:
+    """Whether there is no NaN or infinity; always true while torch records a graph."""
+    if isinstance(value, np.ndarray):
+        return bool(np.count_nonzero(np.isfinite(value)) == value.size)  # quicker than all()
+    # Summing zeros is much quicker than torch.isfinite.
+    return bool(is_tracing(namespace(value)) or (value.detach() * 0).sum() == 0)
+
+
+def as_floats(value: Any, name: str) -> Floats:
+    """A numpy array in its own floating dtype, or else in float64."""
+    try:
+        array = np.asarray(value)
+        return array if array.dtype.kind == "f" else array.astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+
+
+def require_joints(value: Array, name: str, joints: int) -> None:
+    """Refuse what is not shaped (..., joints)."""
+    if value.ndim == 0 or value.shape[-1] != joints:
+        raise InputError(
+            f"{name} must be shaped (..., {joints}), one value for each joint; "
+            f"it is {tuple(value.shape)}"
+        )
+
+
+def cast(value: Array, dtype: Any, template: Array) -> Array:
+    """`value` in `dtype`, of the template's kind and on its device."""
+    if isinstance(template, np.ndarray):
+        return value.astype(dtype, copy=False)
+    return namespace(template).as_tensor(value, dtype=dtype, device=template.device)
+
+
+def dtype_and_device(template: Array) -> tuple[Any, Any]:
+    """The key under which constants made `like` a template are kept."""
+    return template.dtype, None if isinstance(template, np.ndarray) else template.device

@@ -1,11 +1,18 @@
 """Time as integer nanoseconds, and the grid of whole periods on which it advances."""
 
+import math
+
+from apir_shield_ros.errors import MessageError
+
 SECOND = 1_000_000_000
 NEVER = -(2**62)
 """The time of what has not happened, early enough to be stale under any finite timeout."""
+EARLIEST = NEVER + 10**6 * SECOND
+"""Before any clock's time, and long after NEVER."""
 FOREVER = 2**62
 BACKLOG_TIME = SECOND // 50
 """For this long after a stall, messages are suspect: they may have been queued for any time."""
+_MAX_STAMP_LEAD = SECOND  # a sender may have seen a step of /clock that we have not
 
 
 def nanoseconds(seconds: float) -> int:
@@ -13,11 +20,33 @@ def nanoseconds(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
+def whole_periods(seconds: float, rate: float) -> int:
+    """How many periods a positive duration is; 0 unless that is a whole number."""
+    periods = seconds * rate
+    is_whole = 0 < periods < math.inf and math.isclose(periods, round(periods), rel_tol=1e-7)
+    return round(periods) if is_whole else 0
+
+
+def time_of(stamp: int | None, now: int, timeout: float) -> int:
+    """When a message counts as sent, or a MessageError if its stamp cannot be trusted."""
+    if stamp is None:
+        return now
+    if now - stamp > nanoseconds(timeout):
+        age = (now - stamp) / SECOND
+        raise MessageError(
+            "old stamp", f"the stamp is {age:.3f} s old; the timeout is {timeout:g} s"
+        )
+    if stamp - now > _MAX_STAMP_LEAD:
+        lead = (stamp - now) / SECOND
+        raise MessageError("future stamp", f"the stamp is {lead:.3f} s ahead; check use_sim_time")
+    return min(stamp, now)
+
+
 class TickGrid:
     """Ticks at `origin + k / rate`. Each is rounded on its own, so the rate does not drift."""
 
     def __init__(self, rate: float, origin: int) -> None:
-        self._period = SECOND / rate
+        self.period = SECOND / rate
         self._origin = origin
         self._index = 0
         self.due = origin
@@ -30,12 +59,17 @@ class TickGrid:
             self._index += 1
             self.due = self.time(self._index)
             if now >= self.due:
-                self._index = max(int((now - self._origin) / self._period) - 1, self._index)
+                self._index = max(int((now - self._origin) / self.period) - 1, self._index)
                 while (due := self.time(self._index)) <= now:
                     self._index += 1
                 self.due = due
         return range(first, self._index)
 
+    def skip(self, ticks: int) -> None:
+        """Count the next ticks as returned."""
+        self._index += ticks
+        self.due = self.time(self._index)
+
     def time(self, index: int) -> int:
         """When a tick is due."""
-        return self._origin + round(index * self._period)
+        return self._origin + round(index * self.period)

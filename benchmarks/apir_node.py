@@ -10,9 +10,10 @@ import numpy as np
 from _nodes import Recorder, cpu_nanoseconds, print_row, private_ros, start_peer
 from rclpy.serialization import serialize_message
 
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.messages import types
 from apir_shield_ros.messages.decode import Decoder
-from apir_shield_ros.messages.encode import Output, build_message
+from apir_shield_ros.messages.encode import build_message
 from apir_shield_ros.nodes.transport import new_message
 
 COMMAND_PERIOD = 0.01973  # out of step with the ticks, so that delays sample every phase

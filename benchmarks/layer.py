@@ -46,7 +46,8 @@ def main():
     layer = APIRLayer(APIR(LOWER, UPPER, GAIN, GAIN), DT)
     u = (LOWER + (UPPER - LOWER) * torch.rand(BATCH, JOINTS)).requires_grad_()
     command = torch.randn(BATCH, JOINTS, requires_grad=True)
-    state = layer.stepper.start(command, u.detach())
+    layer.reset(start=u.detach())
+    state = layer.state
 
     def exact(u, command):
         return layer.step(state._replace(output=u), command).output

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.file import write_parameters
-from apir_shield_ros.messages.encode import Encoder, Output
+from apir_shield_ros.messages.encode import Encoder
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, JOINT_STATE
 from apir_shield_ros.replay.types import new_message, serialize
 from apir_shield_ros.replay.writer import BagWriter

@@ -5,7 +5,7 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 
-from apir_shield_ros.apir.trajectory import Trajectory
+from apir_shield_ros import Limiter
 from apir_shield_ros.config.apir import apir_settings
 
 RATE = 1000
@@ -22,12 +22,10 @@ DIRECT, TARGET = JOINT | {"command_mode": "direct"}, JOINT | {"command_mode": "t
 
 
 def respond(values, commands):
-    trajectory = Trajectory(apir_settings(values), None, np.zeros(1))
-    outputs = []
-    for command in commands:
-        trajectory.hold(np.array([command]), None)
-        outputs.append(trajectory.advance()[0])
-    return outputs
+    limiter = Limiter(values)
+    limiter.measure(0.0, [0.0])
+    # The first tick sends the measured pose.
+    return limiter.run(0.0, np.array([0.0, *commands])[:, None], 1 / RATE).position[1:]
 
 
 def main(path="tuning.svg"):

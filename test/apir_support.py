@@ -4,9 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.control_loop import ControlLoop
+from apir_shield_ros.apir.kernel.equation import aim_at, exact_step, follow
+from apir_shield_ros.apir.kernel.memory import memory_of
+from apir_shield_ros.apir.tables import joint_row
 from apir_shield_ros.clock import SECOND, nanoseconds
 from apir_shield_ros.config.apir import apir_settings, keep_neutrals, require_effect
+from apir_shield_ros.messages.receiver import Receiver
 
 POSITION = {
     "joints": ["a", "b"],
@@ -26,6 +30,13 @@ TWIST = VELOCITY | {
     "joints": ["linear_x", "angular_z"],
     "inputs.policy.type": "geometry_msgs/msg/Twist",
 }
+
+
+def equation_alone(apir, u, command, dt):
+    """One step without any clamp, in the dtype of the arguments."""
+    memory = memory_of(apir.options, joint_row(apir, apir.neutral, command))
+    aim_at(memory, 0, command, dt, settles=False)
+    return follow(memory, 0, u, dt, exact_step)
 
 
 def data(*values):
@@ -56,41 +67,49 @@ def twist(forward, turn):
 class Rig:
     """A limiter and a clock. What `run` is given is delivered before each of its ticks."""
 
-    def __init__(self, values, pose=None, now=100 * SECOND):
+    def __init__(self, values, pose=None, now=100 * SECOND, compiled=None):
         self.values = dict(values)
-        self.limiter = Limiter(apir_settings(values))
+        self.loop = ControlLoop(apir_settings(values), compiled)
+        self.supervisor, self.receiver = self.loop.supervisor, Receiver(self.loop)
         self.now = now
-        self.period = nanoseconds(1 / self.limiter.settings.rate)
+        self.period = nanoseconds(1 / self.loop.settings.rate)
         if pose is not None:
             self.measure(pose)
 
     def measure(self, pose):
-        return self.limiter.on_measurement(joint_state(self.values["joints"], pose), self.now)
+        return self.receiver.on_measurement(joint_state(self.values["joints"], pose), self.now)
 
     def send(self, message, source="policy"):
         message = data(*message) if isinstance(message, list) else message
-        return self.limiter.on_command(source, message, self.now)
+        return self.receiver.on_command(source, message, self.now)
 
     @property
     def settings(self):
-        return self.limiter.settings
+        return self.loop.settings
 
     def tick(self):
-        return self.limiter.tick(self.now)
+        return self.loop.tick(self.now)
 
     def select(self, name):
-        return self.limiter.on_mode(mode(name), self.now)
+        return self.receiver.on_mode(mode(name), self.now)
 
     def deactivate(self):
-        return list(self.limiter.stop())
+        """The outputs of the stop, one a period."""
+        self.supervisor.deactivate(0)
+        outputs = []
+        while (output := self.loop.tick_deactivation(len(outputs) * self.period)) is not None:
+            outputs.append(output)
+        return outputs
 
     def watchdog_stop(self):
-        self.limiter.resume_from_stop(self.now)
+        """A second without a heartbeat, while a watchdog listened."""
+        self.supervisor.heartbeat.on_sent(True, True, 0)
+        return self.loop.guard(None, self.now, SECOND)
 
     def retune(self, changes):
         require_effect(self.values, self.values | changes)
-        values = keep_neutrals(self.values | changes, self.limiter.settings)
-        self.limiter.retune(apir_settings(values))
+        values = keep_neutrals(self.values | changes, self.loop.settings)
+        self.supervisor.retune(apir_settings(values))
         self.values = values
 
     def run(self, seconds, command=None, pose=None, mode_name=None, source="policy"):
@@ -99,15 +118,15 @@ class Rig:
         for _ in range(round(seconds * SECOND / self.period)):
             self.now += self.period
             if mode_name is not None:
-                self.limiter.on_mode(mode(mode_name), self.now)
+                self.receiver.on_mode(mode(mode_name), self.now)
             if pose is not None:
                 self.measure(pose)
             if command is not None:
                 self.send(command, source)
-            if (output := self.limiter.tick(self.now)) is not None:
+            if (output := self.loop.tick(self.now)) is not None:
                 outputs.append(output)
         return np.array(outputs).reshape(-1, len(self.values["joints"]))
 
     @property
     def status(self):
-        return str(self.limiter.status())
+        return str(self.supervisor.status)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.clock import SECOND, nanoseconds
 from apir_shield_ros.config.file import format_parameters
-from apir_shield_ros.messages.encode import Output, build_message
+from apir_shield_ros.messages.encode import build_message
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, JOINT_STATE, STRING
 from apir_shield_ros.replay.reader import BagReader
 from apir_shield_ros.replay.types import new_message, serialize

@@ -6,11 +6,13 @@ from types import SimpleNamespace as Fields
 import numpy as np
 import pytest
 
-from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.control_loop import ControlLoop
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.clock import SECOND, nanoseconds
 from apir_shield_ros.config.apir import apir_settings
 from apir_shield_ros.config.file import read_parameters
-from apir_shield_ros.messages.encode import Output, build_message
+from apir_shield_ros.messages.encode import build_message
+from apir_shield_ros.messages.receiver import Receiver
 from apir_shield_ros.share import config_dir
 from apir_shield_ros.shield import ModeModel, ModeShield
 from apir_shield_ros.sim.pilot import Pilot
@@ -48,7 +50,8 @@ class Loop:
         self.model = ModeModel.load(FOLDER / f"{robot}_modes.yaml")
         self.sim = Simulation(section(robot, "sim") | {"seed": seed} | sim, apir, FOLDER)
         self.robot = self.sim.equipment
-        self.limiter, self.shield = Limiter(apir), ModeShield(self.model)
+        self.limiter, self.shield = ControlLoop(apir), ModeShield(self.model)
+        self.receiver = Receiver(self.limiter)
         self.pilots = [
             Pilot(section(robot, source.name) | overrides, apir, self.model.modes, FOLDER)
             for source in apir.inputs
@@ -69,7 +72,7 @@ class Loop:
         else:
             self.decision = self.shield.step(request or self.request, readings)
             self.mode = self.decision.mode
-        self.limiter.on_mode(Fields(data=self.mode), self.sim.time)
+        self.receiver.on_mode(Fields(data=self.mode), self.sim.time)
         end = self.sim.time + nanoseconds(self.model.tick)
         while self.sim.time < end:
             self._period()
@@ -78,7 +81,7 @@ class Loop:
     def _period(self):
         now, world = self.sim.time, self.sim.world
         state = joint_state(world.joints, world.positions, world.velocities)
-        self.limiter.on_measurement(state, now)
+        self.receiver.on_measurement(state, now)
         for pilot in self.pilots:
             if pilot.is_mobile:
                 pilot.on_odometry(odometry(self.robot))
@@ -97,8 +100,8 @@ class Loop:
             command = self._command(self) if self._command else command
             if action.logits is not None and not math.isnan(action.logits.sum()):
                 self.request = action.logits
-        form = Output(source.topic, source.type, source.joints, self.apir.interface)
-        self.limiter.on_command(source.name, build_message(new, form, command, now), now)
+        form = Output(source.topic, source.type, source.joints, self.apir.output.channel)
+        self.receiver.on_command(source.name, build_message(new, form, command, now), now)
 
 
 def observed_rates(loop, seconds, truth, request=lambda: None):

@@ -1,4 +1,4 @@
-"""Per-joint asymmetric limits: the equation, the rate limits and the limiter around them."""
+"""Per-joint asymmetric limits: the kernel, the supervisor and the limiter around them."""
 
 from apir_shield_ros.apir.core import APIR
 

@@ -1,12 +1,13 @@
 """What a configuration means: where a command settles, how fast, and how near the limits."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from apir_shield_ros.apir.setpoint import Setpoint
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.apir.trajectory import Trajectory
-from apir_shield_ros.arrays import Floats, clip
+from apir_shield_ros.arrays import Floats
 
 MAX_RESPONSE_TICKS = 20_000
 
@@ -24,20 +25,26 @@ class StepResponse(NamedTuple):
 
 
 def step_response(settings: Settings, command: Floats, mode: str | None = None) -> StepResponse:
-    """Run the limiter's own trajectory from rest at neutral, with perfect tracking."""
+    """Run the limiter's own tick from rest at neutral, with perfect tracking.
+
+    Each joint is commanded alone, since all at once they might be scaled together.
+    """
     apir, limits = settings.apir, settings.limits_in(mode)
-    start = u = clip(np, apir.neutral, limits.lower, limits.upper)
-    trajectory = Trajectory(settings, mode, start)
-    trajectory.hold(np.asarray(command, float), None)
-    target = apir.equilibrium(settings.motion(mode).fit(command))
-    settles_at = clip(np, target, limits.lower, limits.upper)
+    start = u = np.clip(apir.neutral, limits.lower, limits.upper)
+    # Loading numba would take longer than these ticks do.
+    setpoint = Setpoint(replace(settings, scale_together=False), compiled=False)
+    setpoint.select(mode)
+    setpoint.start_at(start)
+    setpoint.hold(np.asarray(command, float))
+    target = apir.equilibrium(command)
+    settles_at = np.clip(target, limits.lower, limits.upper)
     near = 0.1 * abs(settles_at - start) + 1e-12 * (apir.upper - apir.lower)
     ticks = np.where(abs(settles_at - start) <= near, 0.0, np.inf)
     largest = np.zeros_like(u)
     for tick in range(1, MAX_RESPONSE_TICKS + 1):
         if np.isfinite(ticks).all():
             break
-        previous, u = u, trajectory.advance()
+        previous, u = u, setpoint.advance()
         largest = np.maximum(largest, abs(u - previous))
         ticks = np.where(abs(settles_at - u) <= near, np.minimum(ticks, tick), ticks)
     margin = np.minimum(settles_at - limits.lower, limits.upper - settles_at)

@@ -1,61 +1,67 @@
 """The commands in force: who may drive each joint, with what, and until when."""
 
-from typing import Any
-
 import numpy as np
 
+from apir_shield_ros.apir.kernel.action import HUGE_VALUE, command_from
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.arrays import Flags, Floats
+from apir_shield_ros.arrays import Flags, Floats, Slots, all_finite
 from apir_shield_ros.clock import FOREVER, NEVER, nanoseconds
 from apir_shield_ros.errors import MessageError
-from apir_shield_ros.messages.decode import Decoder
-from apir_shield_ros.messages.stamps import time_of
-
-_HUGE_VALUE = 1e100  # saturates any joint, and cannot overflow when scaled
 
 
 class Commands:
-    """Each joint's latest command, in the output's order and units."""
+    """Each joint's latest command, in the output's order and units. Times are in nanoseconds."""
 
     def __init__(self, settings: Settings) -> None:
-        self._joints = settings.joints
         self._inputs = {source.name: source for source in settings.inputs}
         place = {joint: index for index, joint in enumerate(settings.joints)}
-        self._places = {
+        self.places = {
             source.name: np.array([place[joint] for joint in source.joints])
             for source in settings.inputs
         }
-        self._decoders = {
-            source.name: Decoder(source.type, source.joints, settings.interface)
-            for source in settings.inputs
-        }
+        """Where each input's joints lie among the output's."""
         self.values: Floats = np.array(settings.apir.neutral)
         self._times = np.full(len(settings.joints), NEVER)
-        self.driven: Flags = np.zeros(len(settings.joints), bool)
+        self._all: Flags = np.ones(len(settings.joints), bool)
+        self.driven: Flags = ~self._all
         """Which joints had a fresh command at the last `refresh`."""
-        self.review_at = FOREVER
-        """`refresh` can give another result only after this time."""
+        self.driven_count, self.drive_all = 0, False
+        self.fresh_until = FOREVER
+        """When the first of the driven joints times out."""
         self.latest = dict.fromkeys(self._inputs, NEVER)
         """When each input's last obeyed command was sent."""
+        self.use(settings)
 
-    def receive(self, name: str, message: Any, now: int, timeout: float, obey: bool) -> None:
-        """Take a whole message, or raise MessageError and take none of it."""
+    def use(self, settings: Settings) -> None:
+        """A new timeout."""
+        self.timeout = nanoseconds(settings.command_timeout)
+        self.changed = True
+        """Whether a command has come or was dropped since the last `refresh`."""
+
+    def require_finite(self, name: str, slots: Slots, values: Floats) -> None:
+        """`values` are those of the input's joints `slots`."""
+        if not all_finite(values):
+            bad = int(np.argmin(np.isfinite(values)))
+            joint = np.array(self._inputs[name].joints)[slots][bad]
+            raise MessageError("not finite", f"'{joint}' is {values[bad]}")
+
+    def convert(self, name: str, slots: Slots, values: Floats) -> Floats:
+        """Finite values, shaped (..., slots), after the input's scale and offset."""
         source = self._inputs[name]
-        slots, values, stamp = self._decoders[name].decode(message)
-        finite = np.isfinite(values)
-        if np.count_nonzero(finite) < len(finite):
-            bad = int(np.argmin(finite))
-            raise MessageError("not finite", f"'{source.joints[slots[bad]]}' is {values[bad]}")
-        sent = time_of(stamp, now, timeout)
-        if obey:
-            if stamp:  # a message that was overtaken on its way must not undo a later one
-                newer = self._times[self._places[name][slots]] <= sent
-                slots, values = slots[newer], values[newer]
-            places = self._places[name][slots]
-            values = np.minimum(np.maximum(values, -_HUGE_VALUE), _HUGE_VALUE)
-            self.values[places] = source.offset[slots] + source.scale[slots] * values
-            self._times[places] = self.latest[name] = sent
-            self.review_at = NEVER
+        converted: Floats = command_from(
+            values, source.scale[slots], source.offset[slots], HUGE_VALUE
+        )
+        return converted
+
+    def take(self, name: str, slots: Slots, values: Floats, sent: int, stamped: bool) -> None:
+        """Obey finite values from now on."""
+        places, values = self.places[name][slots], self.convert(name, slots, values)
+        if stamped:  # a message that was overtaken on its way must not undo a later one
+            newer = self._times[places] <= sent
+            places, values = places[newer], values[newer]
+        self.values[places] = values
+        self._times[places] = self.latest[name] = sent
+        self.changed = True
 
     def obeys(self, name: str, mode: str | None) -> bool:
         """Whether an input is obeyed in a mode; None stands for a missing one."""
@@ -65,29 +71,43 @@ class Commands:
     def forget(self) -> None:
         """Drop every command, so that nothing can revive it."""
         self._times[:] = NEVER
-        self.review_at = NEVER
+        self.changed = True
 
     def change_mode(self, old: str | None, new: str) -> None:
         """Drop the commands of the inputs that the new mode does not obey."""
-        for name, places in self._places.items():
+        for name, places in self.places.items():
             if self.obeys(name, old) and not self.obeys(name, new):
                 self._times[places] = NEVER
-        self.review_at = NEVER
+        self.changed = True
 
-    def refresh(self, now: int, timeout: float) -> int:
-        """Time out what is stale, and return how many joints are still driven."""
-        span = nanoseconds(timeout)
-        self.driven = self._times >= now - span
-        count = int(np.count_nonzero(self.driven))
-        if count < len(self._times):
-            self._times[~self.driven] = NEVER  # a longer timeout set later must not revive them
-        self.review_at = min(self._times[self.driven].tolist()) + span if count else FOREVER
-        return count
+    def refresh(self, now: int) -> bool:
+        """Time out what is stale. Returns whether a joint that was driven no longer is."""
+        self.changed, timeout = False, self.timeout
+        oldest = min(self._times.tolist())
+        self.drive_all = oldest >= now - timeout
+        if self.drive_all:
+            self.driven, self.driven_count = self._all, len(self._all)
+            self.fresh_until = oldest + timeout
+            return False
+        before, self.driven = self.driven, self._times >= now - timeout
+        self.driven_count = int(np.count_nonzero(self.driven))
+        self._times[~self.driven] = NEVER  # a longer timeout set later must not revive them
+        self.fresh_until = self._fresh_until(self.driven)
+        return bool((before & ~self.driven).any())
+
+    def fresh_without(self, name: str) -> int:
+        """`fresh_until` for the joints of all the other inputs."""
+        others = self.driven.copy()
+        others[self.places[name]] = False
+        return self._fresh_until(others)
 
     def silent_inputs(self, mode: str | None) -> list[str]:
         """The inputs that should be driving a joint and are not."""
         return [
             name
-            for name, places in self._places.items()
+            for name, places in self.places.items()
             if self.obeys(name, mode) and not self.driven[places].all()
         ]
+
+    def _fresh_until(self, joints: Flags) -> int:
+        return min(self._times[joints].tolist(), default=FOREVER) + self.timeout

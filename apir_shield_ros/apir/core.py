@@ -1,4 +1,4 @@
-"""The public `APIR` class: checked arguments around the flows, in the caller's dtype."""
+"""The public `APIR` class: checked arguments around the kernel, in the caller's dtype."""
 
 import math
 from collections.abc import Sequence
@@ -7,15 +7,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apir_shield_ros.apir.flow import TINY, Flow, Joints, LagFlow, direct_flow
 from apir_shield_ros.apir.joint_values import (
     check_equation,
     default_neutral,
     per_joint,
     require_within,
 )
-from apir_shield_ros.apir.motion import UNLIMITED, limit_rate
-from apir_shield_ros.arrays import Array, at_least, clip, is_tracing, like, namespace, range_like
+from apir_shield_ros.apir.kernel.equation import aim_at
+from apir_shield_ros.apir.kernel.memory import memory_of, read
+from apir_shield_ros.apir.kernel.ops import clip
+from apir_shield_ros.apir.kernel.rows import Aim, Options
+from apir_shield_ros.apir.kernel.runner import ArrayRunner, Runner, new_runner
+from apir_shield_ros.apir.tables import (
+    complete_limits,
+    inner_range,
+    joint_row,
+    limits_row,
+    stated_in,
+)
+from apir_shield_ros.arrays import (
+    EVERY_SLOT,
+    Array,
+    Slots,
+    all_finite,
+    as_floats,
+    cast,
+    dtype_and_device,
+    namespace,
+    require_joints,
+)
 from apir_shield_ros.errors import ConfigError, InputError, suggest
 
 COMMAND_MODES = ("direct", "target")
@@ -74,9 +94,18 @@ class APIR:
         )
         require_within(self.names, "neutral", self.neutral, self.lower, self.upper, "the limits")
         self.command_mode = command_mode
-        self._max_gamma = int(self.gamma.max())
-        self._limits_rate = bool(np.isfinite(self.max_rate).any())
-        self._constants: dict[tuple[Any, Any], Joints] = {}
+        self.options = Options(
+            direct=command_mode == "direct",
+            max_gamma=int(self.gamma.max()),
+            holds=False,
+            together=False,
+            limits_change=False,
+            brakes_only=False,
+            timeout_ticks=math.inf,
+        )
+        """The kernel's, for the equation alone."""
+        self._runners: dict[tuple[Any, Any], Runner] = {}
+        self._ranges: dict[tuple[Any, Any], tuple[Array, Array]] = {}
 
     def step(self, u: Array, command: Array, dt: float) -> Array:
         """The output `dt` seconds after `u`, with the command held meanwhile.
@@ -86,109 +115,82 @@ class APIR:
         """
         if not dt >= 0:
             raise InputError(f"dt must be zero or more seconds; it is {dt}")
-        dt = min(float(dt), _LONGEST_STEP)
-        xp = namespace(u, command)
-        template = u if namespace(u) is xp else command
-        template, (u, command) = self._prepare(template, u=u, command=command)
-        joints = self.constants(u)
-        u = clip(xp, u, joints.lower, joints.upper)
-        goal = self.flow(joints, command, dt)(u)
-        if self._limits_rate:
-            goal = limit_rate(xp, u, goal, joints.max_rate * dt)
-        return self._finish(goal, template)
+        template = u = self._vectors(u, "u")
+        command = self._vectors(command, "command")
+        if isinstance(u, np.ndarray) and not isinstance(command, np.ndarray):
+            template = command
+        u, command = _for_kernel(u, template), _for_kernel(command, template)
+        if u.shape != command.shape:
+            u, command = _broadcast(u, command)
+        output = self._runner(u).step_from(u, command, min(float(dt), _LONGEST_STEP))
+        if output is None:
+            raise InputError(f"{'command' if all_finite(u) else 'u'} contains NaN or infinity")
+        return output if output.dtype == template.dtype else self.rounded_like(output, template)
 
     def equilibrium(self, command: Array) -> Array:
         """Where the output settles under a constant command shaped (..., joints)."""
-        template, (command,) = self._prepare(command, command=command)
-        return self._finish(
-            self.flow(self.constants(command), command, 0.0).equilibrium(), template
-        )
+        template = self._vectors(command, "command")
+        command = _for_kernel(template, template)
+        if not all_finite(command):
+            raise InputError("command contains NaN or infinity")
+        memory = memory_of(self.options, joint_row(self, self.neutral, command))
+        aim_at(memory, 0, command, 0.0, settles=True)
+        return self.rounded_like(read(memory, Aim, 0).settles_at, template)
 
-    def flow(self, joints: Joints, command: Array, dt: float) -> Flow:
-        """The equation alone for a held command: no checks, no `max_rate` and no last clamp."""
-        if self.command_mode == "target":
-            return LagFlow(joints, command, dt)
-        return direct_flow(joints, command, dt, self._max_gamma)
+    def with_changes(self, joints: Slots = EVERY_SLOT, **changes: Any) -> "APIR":
+        """A copy for some of the joints, or with other values for some arguments."""
+        keys = ("lower", "upper", "p1", "p2", "gamma", "neutral", "max_rate")
+        arguments = {key: getattr(self, key)[joints] for key in keys}
+        arguments |= {
+            "command_mode": self.command_mode,
+            "names": np.array(self.names)[joints].tolist(),
+        }
+        return APIR(**arguments | changes)
 
-    def constants(self, template: Array) -> Joints:
-        """The limits and gains in the kind, dtype and device of `template`."""
-        key = (template.dtype, None if isinstance(template, np.ndarray) else template.device)
-        if key not in self._constants:
-            xp = namespace(template)
-            lower, upper = range_like(self.lower, self.upper, template)
-            if (lower > upper).any():
-                raise InputError(
-                    f"a joint's range is too narrow to hold any {template.dtype} value"
-                )
-            neutral = clip(xp, like(self.neutral, template), lower, upper)
-            largest = min(UNLIMITED, float(xp.finfo(template.dtype).max))
-            others = (self.p1, self.p2, self.gamma, self.max_rate)
-            units = (np.zeros_like(self.lower), np.ones_like(self.lower))
-            self._constants[key] = Joints(
-                lower,
-                upper,
-                neutral,
-                at_least(xp, neutral - lower, TINY),
-                at_least(xp, upper - neutral, TINY),
-                *(like(np.minimum(values, largest), template) for values in others + units),
-            )
-        return self._constants[key]
+    def rounded_like(self, output: Array, template: Array) -> Array:
+        """An output in the template's dtype, in which it must not round past a limit."""
+        if (key := dtype_and_device(template)) not in self._ranges:
+            self._ranges[key] = inner_range(self.lower, self.upper, template)
+        return clip(cast(output, template.dtype, template), *self._ranges[key])
 
-    def _prepare(self, template: Array, **arguments: Array) -> tuple[Array, list[Array]]:
-        """The template as floats, and the checked arguments in its dtype or at least float32."""
-        xp = namespace(template)
-        template = _as_floats(xp, template, next(iter(arguments)))
-        dtype = xp.promote_types(template.dtype, xp.float32)
-        largest = float(xp.finfo(dtype).max)
-        prepared = []
-        for name, value in arguments.items():
-            own = namespace(value)
-            value = _as_floats(own, value, name)
-            if value.ndim == 0 or value.shape[-1] != len(self.names):
-                raise InputError(
-                    f"{name} must be shaped (..., {len(self.names)}), "
-                    f"one value for each joint; it is {tuple(value.shape)}"
-                )
-            if not all_finite(own, value):
-                raise InputError(f"{name} contains NaN or infinity")
-            if value.dtype != dtype:
-                if float(own.finfo(value.dtype).max) > largest:
-                    value = clip(own, value, -largest, largest)
-                value = _cast(xp, value, dtype, template)
-            prepared.append(value)
-        shapes = [tuple(value.shape) for value in prepared]
-        if shapes[0] != shapes[-1]:
-            try:
-                np.broadcast_shapes(*shapes)
-            except ValueError:
-                raise InputError(f"u and command have unmatched shapes: {shapes}") from None
-        return template, prepared
+    def _runner(self, template: Array) -> Runner:
+        if (key := dtype_and_device(template)) not in self._runners:
+            is_plain = isinstance(template, np.ndarray)
+            runner = new_runner(len(self.names)) if is_plain else ArrayRunner()
+            limits = complete_limits(lower=self.lower, upper=self.upper, max_rate=self.max_rate)
+            runner.store(self.options)
+            runner.store(stated_in([limits]))
+            runner.store(joint_row(self, self.neutral, template))
+            runner.store(limits_row(limits, template))
+            self._runners[key] = runner
+        return self._runners[key]
 
-    def _finish(self, result: Array, template: Array) -> Array:
-        """Back in the caller's dtype. The clamp absorbs rounding and nothing more."""
-        xp, joints = namespace(template), self.constants(template)
-        return clip(xp, _cast(xp, result, template.dtype, template), joints.lower, joints.upper)
+    def _vectors(self, value: Any, name: str) -> Array:
+        """An array or a tensor of floats, shaped (..., joints)."""
+        if isinstance(value, np.ndarray) or (xp := namespace(value)) is np:
+            value = as_floats(value, name)
+        elif not value.is_floating_point():
+            value = value.to(xp.get_default_dtype())
+        require_joints(value, name, len(self.names))
+        return value
 
 
-def _as_floats(xp: Any, value: Array, name: str) -> Array:
-    if xp is not np:
-        return value if value.is_floating_point() else value.to(xp.get_default_dtype())
+def _for_kernel(value: Array, template: Array) -> Array:
+    """Arrays are computed in float64, and tensors in the template's dtype or at least float32."""
+    if isinstance(template, np.ndarray):
+        return value.astype(np.float64, copy=False)
+    torch, own = namespace(template), namespace(value)
+    dtype = torch.promote_types(template.dtype, torch.float32)
+    largest = float(torch.finfo(dtype).max)
+    if float(own.finfo(value.dtype).max) > largest and all_finite(value):
+        value = clip(value, -largest, largest)
+    return cast(value, dtype, template)
+
+
+def _broadcast(u: Array, command: Array) -> tuple[Array, Array]:
+    shapes = [tuple(u.shape), tuple(command.shape)]
     try:
-        array = np.asarray(value)
-        return array if array.dtype.kind == "f" else array.astype(np.float64, casting="same_kind")
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of numbers") from None
-
-
-def _cast(xp: Any, value: Array, dtype: Any, template: Array) -> Array:
-    if xp is np:
-        return value.astype(dtype, copy=False)
-    return xp.as_tensor(value, dtype=dtype, device=template.device)
-
-
-def all_finite(xp: Any, value: Array) -> bool:
-    """Whether there is no NaN or infinity; always true while torch compiles."""
-    if xp is np:
-        return bool(np.isfinite(value).all())
-    # Summing zeros is much quicker than torch.isfinite.
-    return bool(is_tracing(xp) or (value.detach() * 0).sum() == 0)
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise InputError(f"u and command have unmatched shapes: {shapes}") from None
+    return namespace(u).broadcast_to(u, shape), namespace(u).broadcast_to(command, shape)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apir_shield_ros.apir.motion import Limits
+from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND

@@ -7,12 +7,24 @@ from numpy.typing import ArrayLike
 
 from apir_shield_ros.arrays import Flags, Floats
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.parameter import Parameter
 
 MAX_GAMMA = 16
 MAX_LIMIT = 1e12
 MIN_GAIN = 1e-3
 MAX_GAIN = 1e9
 MIN_RATE = 1e-9
+UNIT = "joint unit"
+
+
+def value_parameter(name: str, description: str) -> Parameter:
+    """A parameter that is a value of the output."""
+    return Parameter(name, "number", description, UNIT, low=-MAX_LIMIT, high=MAX_LIMIT, live=True)
+
+
+def bound_parameter(name: str, description: str, unit: str) -> Parameter:
+    """A parameter that is a positive limit, which may be infinite."""
+    return Parameter(name, "number", description, unit, low=MIN_RATE, live=True)
 
 
 def per_joint(values: dict[str, ArrayLike]) -> dict[str, Floats]:

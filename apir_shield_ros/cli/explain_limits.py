@@ -1,7 +1,6 @@
 """What the APIR node's settings mean, in words and figures."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,8 @@ _HEADS = ("joint", "lower", "upper", "command", "settles at", "margin", "rise, s
 
 def explain_limits(settings: Settings, command: float | None) -> Iterator[str]:
     yield (
-        f"  {settings.interface} at {settings.rate:g} Hz, {settings.apir.command_mode} commands, "
+        f"  {settings.interface.name} at {settings.rate:g} Hz, "
+        f"{settings.apir.command_mode} commands, "
         f"which time out after {settings.command_timeout:g} s"
     )
     for source in settings.inputs:
@@ -42,9 +42,7 @@ def _responses(
 ) -> Iterator[tuple[str | float, ...]]:
     own, limits = settings.limits, settings.limits_in(mode)
     commands = (own.lower, own.upper) if command is None else (np.full_like(own.lower, command),)
-    # One axis at a time: commanded all at once, they would be scaled together.
-    alone = replace(settings, scale_together=False)
-    responses = [step_response(alone, values, mode) for values in commands]
+    responses = [step_response(settings, values, mode) for values in commands]
     for index, joint in enumerate(settings.joints):
         lead: tuple[str | float, ...] = (joint, limits.lower[index], limits.upper[index])
         for values, response in zip(commands, responses, strict=True):

@@ -2,21 +2,21 @@
 
 import itertools
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from apir_shield_ros.apir import interfaces
 from apir_shield_ros.apir.core import APIR
+from apir_shield_ros.apir.interfaces.interface import Interface
 from apir_shield_ros.apir.joint_values import default_neutral, require, require_within
-from apir_shield_ros.apir.motion import Limits
-from apir_shield_ros.apir.settings import Input, Settings
+from apir_shield_ros.apir.kernel.limits import KEYS, Limits
+from apir_shield_ros.apir.settings import Input, Output, Settings
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.config import apir_parameters as described
 from apir_shield_ros.config.schema import Schema, Values, missing
 from apir_shield_ros.errors import ConfigError, suggest
-from apir_shield_ros.messages.encode import Output
-from apir_shield_ros.messages.types import TRAJECTORY, TWIST_AXES, TWIST_TYPES
+from apir_shield_ros.messages.adapters import BY_TYPE
 
 MAX_JOINTS = 1000
 MAX_MODES = 256
@@ -51,17 +51,21 @@ def apir_schema(values: Values) -> Schema:
 def apir_settings(values: Values) -> Settings:
     """The settings that flat parameters describe, or a ConfigError that names joint and key."""
     values = apir_schema(values).validate(values)
-    joints, interface, modes = values["joints"], values["interface"], values.get("modes", ())
+    joints, modes, interface = values["joints"], values.get("modes", ()), _interface(values)
     _check_keys(values)
     for key in ("command_timeout", "measurement_timeout", "mode_timeout"):
-        needed = {"measurement_timeout": interface == "position", "mode_timeout": bool(modes)}
+        needed = {"measurement_timeout": interface.holds, "mode_timeout": bool(modes)}
         if needed.get(key, True) and values[key] * values["rate"] < 1:
             raise ConfigError(f"{key} is {values[key]:g} s, which is less than one period of rate")
 
     def column(key: str, default: Any = math.inf) -> Floats:
         return _column(values, "limits.{}." + key, key, default)
 
-    lower, upper, max_rate = column("lower"), column("upper"), column("max_rate")
+    own: dict[str, Floats] = {}
+    for name, limit in KEYS.items():
+        own[name] = column(name, own[limit.defaults_to] if limit.defaults_to else math.inf)
+    limits = Limits(**own)
+    lower, upper = limits.lower, limits.upper
     apir = APIR(
         lower,
         upper,
@@ -69,21 +73,19 @@ def apir_settings(values: Values) -> Settings:
         column("p2"),
         column("gamma"),
         column("neutral", default_neutral(lower, upper)),
-        max_rate,
+        limits.max_rate,
         values["command_mode"],
         joints,
     )
-    slowdown = column("max_slowdown_rate", max_rate)
-    limits = Limits(lower, upper, max_rate, slowdown, column("max_acceleration"))
-    stop = None if interface == "position" else column("stop_value", 0.0)
+    stop = column("stop_value", 0.0)
     profiles = {mode: _profile(values, mode, limits) for mode in _profiled(values, modes)}
-    if stop is not None:
-        key = "stop_value" if interface == "effort" else "the velocity of a stop"
+    if not interface.holds:
+        key = interface.stop_name
         require_within(joints, key, stop, lower, upper, "the limits")
         for mode, profile in profiles.items():
             require_within(joints, key, stop, profile.lower, profile.upper, f"profile '{mode}'")
     if values["scale_together"] and not (
-        interface == "velocity" and apir.command_mode == "target" and len(set(apir.p2)) == 1
+        interface.channel == "velocity" and apir.command_mode == "target" and len(set(apir.p2)) == 1
     ):
         raise ConfigError(
             "scale_together needs interface velocity, command_mode target and the same p2 for "
@@ -98,7 +100,6 @@ def apir_settings(values: Values) -> Settings:
         limits=limits,
         profiles=profiles,
         stop_value=stop,
-        max_tracking_error=column("max_tracking_error"),
         start_tolerance=column("start_tolerance", 0.02 * np.minimum(upper - lower, 1.0)),
         scale_together=values["scale_together"],
         command_timeout=values["command_timeout"],
@@ -149,20 +150,34 @@ def _column(values: Values, own_key: str, shared_key: str, default: Any) -> Floa
 
 def _check_keys(values: Values) -> None:
     """Refuse a joint's key that is missing, or that its interface would ignore."""
-    interface = values["interface"]
-    for name in values:
-        only_for = described.ONLY_FOR.get(name.rpartition(".")[2], interface)
-        if only_for != interface:
-            raise ConfigError(f"{name} is for {only_for} joints, but interface is {interface}")
+    interface = _interface(values)
+    for key in dict.fromkeys(name.rpartition(".")[2] for name in values):
+        users = [each.name for each in interfaces.BY_NAME.values() if _has_key(each, key)]
+        if users and interface.name not in users:
+            name = next(name for name in values if name.rpartition(".")[2] == key)
+            raise ConfigError(
+                f"{name} is for {' or '.join(users)} joints, but interface is {interface.name}"
+            )
     for parameter in described.GENERAL_PARAMETERS:
         name = parameter.name
         if name.startswith("mode_") and "modes" not in values and values[name] != parameter.default:
             raise ConfigError(f"{name} is set but modes is not, so the shield would be ignored")
     for parameter in described.JOINT_PARAMETERS:
-        if parameter.name in described.REQUIRED_FOR[interface] and parameter.name not in values:
+        if parameter.name in interface.required and parameter.name not in values:
             for joint in values["joints"]:
                 if (name := f"limits.{joint}.{parameter.name}") not in values:
                     raise missing(name, parameter)
+
+
+def _interface(values: Values) -> Interface:
+    return interfaces.BY_NAME[values["interface"]]
+
+
+def _has_key(interface: Interface, key: str) -> bool:
+    """Whether it has this limit, or declares this key as its own."""
+    if key in KEYS:
+        return KEYS[key].only_for in (None, interface.channel)
+    return any(parameter.name == key for parameter in interface.parameters)
 
 
 def _profiled(values: Values, modes: tuple[str, ...]) -> list[str]:
@@ -172,19 +187,19 @@ def _profiled(values: Values, modes: tuple[str, ...]) -> list[str]:
 
 def _profile(values: Values, mode: str, own: Limits) -> Limits:
     joints, prefix = values["joints"], f"profiles.{mode}."
-    changes: dict[str, Floats] = {}
+    changes = {key: getattr(own, key) for key in KEYS}
     for key in described.PROFILE_KEYS:
         base = getattr(own, key)
         default = base
-        if key == "max_slowdown_rate":  # it follows max_rate wherever it is not stated
-            default = _column(values, "limits.{}." + key, key, changes["max_rate"])
+        if leader := KEYS[key].defaults_to:  # it follows that key wherever it is not stated
+            default = _column(values, "limits.{}." + key, key, changes[leader])
         changes[key] = _column(values, prefix + "{}." + key, prefix + key, default)
-        tighter = changes[key] >= base if key == "lower" else changes[key] <= base
+        tighter = changes[key] >= base if KEYS[key].is_lower_bound else changes[key] <= base
         rule = f"a profile can only tighten the joint's own {base[np.argmin(tighter)]:g}"
         require(joints, tighter, f"{key} in profile '{mode}'", changes[key], rule)
     ordered = changes["lower"] <= changes["upper"]
     require(joints, ordered, f"lower in profile '{mode}'", changes["lower"], "upper is below it")
-    return replace(own, **changes)
+    return Limits(**changes)
 
 
 def _input_names(values: Values) -> list[str]:
@@ -195,7 +210,7 @@ def _input_names(values: Values) -> list[str]:
 def _inputs(values: Values, output: Output) -> tuple[Input, ...]:
     inputs = tuple(_input(values, name) for name in _input_names(values))
     topics = {output.topic: "output.topic"}
-    if values["interface"] == "position":
+    if _interface(values).holds:
         topics.setdefault(values["measurement_topic"], "measurement_topic")
     if "modes" in values:
         topics.setdefault(values["mode_topic"], "mode_topic")
@@ -246,7 +261,7 @@ def _output(values: Values) -> Output:
         topic=values["output.topic"],
         type=values["output.type"],
         joints=values["joints"],
-        interface=values["interface"],
+        channel=_interface(values).channel,
         frame_id=values.get("output.frame_id", ""),
         time_from_start=values.get("output.time_from_start", 2 / values["rate"]),
         silent_when_stopped=values["output.silent_when_stopped"],
@@ -254,13 +269,13 @@ def _output(values: Values) -> Output:
 
 
 def _check_type(key: str, values: Values, joints: tuple[str, ...]) -> None:
-    message_type, interface = values[key], values["interface"]
-    twist = message_type in TWIST_TYPES
-    needed = "velocity" if twist else "position" if message_type == TRAJECTORY else interface
-    if interface != needed:
-        raise ConfigError(f"{key} {message_type} needs interface {needed}, not {interface}")
+    adapter, interface = BY_TYPE[values[key]], _interface(values)
+    if adapter.only_for not in (None, interface.channel):
+        raise ConfigError(
+            f"{key} {adapter.type} needs interface {adapter.only_for}, not {interface.name}"
+        )
     for joint in joints:
-        if twist and joint not in TWIST_AXES:
+        if adapter.axes and joint not in adapter.axes:
             raise ConfigError(
-                f"{key} {message_type} has no axis '{joint}'; {suggest(joint, TWIST_AXES)}"
+                f"{key} {adapter.type} has no axis '{joint}'; {suggest(joint, adapter.axes)}"
             )

@@ -2,25 +2,24 @@
 
 from dataclasses import replace
 
+from apir_shield_ros.apir import interfaces
 from apir_shield_ros.apir.core import COMMAND_MODES
-from apir_shield_ros.apir.joint_values import MAX_GAIN, MAX_GAMMA, MAX_LIMIT, MIN_GAIN, MIN_RATE
-from apir_shield_ros.config.schema import NODE_PARAMETERS, Parameter
-from apir_shield_ros.messages.types import FLOAT64_ARRAY, INPUT_TYPES, OUTPUT_TYPES
-
-INTERFACES = ("position", "velocity", "effort")
-UNIT = "joint unit"
+from apir_shield_ros.apir.joint_values import (
+    MAX_GAIN,
+    MAX_GAMMA,
+    MAX_LIMIT,
+    MIN_GAIN,
+    value_parameter,
+)
+from apir_shield_ros.apir.kernel.limits import KEYS
+from apir_shield_ros.config.schema import NODE_PARAMETERS
+from apir_shield_ros.messages.adapters import INPUT_TYPES, OUTPUT_TYPES
+from apir_shield_ros.messages.types import FLOAT64_ARRAY
+from apir_shield_ros.parameter import Parameter
 
 
 def _timeout(name: str, description: str, default: float) -> Parameter:
     return Parameter(name, "number", description, "s", default, low=1e-4, high=3600, live=True)
-
-
-def _value(name: str, description: str) -> Parameter:
-    return Parameter(name, "number", description, UNIT, low=-MAX_LIMIT, high=MAX_LIMIT, live=True)
-
-
-def _bound(name: str, description: str, unit: str) -> Parameter:
-    return Parameter(name, "number", description, unit, low=MIN_RATE, live=True)
 
 
 JOINTS = Parameter("joints", "names", "The joints, in the output's order.", required=True)
@@ -31,9 +30,9 @@ GENERAL_PARAMETERS = (
     Parameter(
         "interface",
         "text",
-        "What the driver takes: position, velocity or effort.",
+        "What the driver takes.",
         required=True,
-        choices=INTERFACES,
+        choices=tuple(interfaces.BY_NAME),
     ),
     Parameter(
         "command_mode",
@@ -60,9 +59,8 @@ GENERAL_PARAMETERS = (
 )
 
 JOINT_PARAMETERS = (
-    _value("lower", "The lowest output."),
-    _value("upper", "The highest output."),
-    _value(
+    *(key.parameter for key in KEYS.values()),
+    value_parameter(
         "neutral",
         "Where a direct command has no effect. By default 0 if the range has it, else its middle.",
     ),
@@ -95,56 +93,11 @@ JOINT_PARAMETERS = (
         high=MAX_GAMMA,
         live=True,
     ),
-    _bound(
-        "max_rate",
-        "The fastest change of the output. A position joint must state it, since the equation "
-        "does not bound speed: use the joint's rated speed or less, or .inf for no limit.",
-        f"{UNIT}/s",
-    ),
-    _bound(
-        "max_slowdown_rate",
-        "Velocities: the fastest change towards zero, stops included. By default max_rate.",
-        f"{UNIT}/s",
-    ),
-    _bound("max_acceleration", "Positions: the fastest change of speed.", f"{UNIT}/s^2"),
-    _bound(
-        "max_tracking_error",
-        "How far the output may be from the measured position. A position joint must state it, "
-        "so that a joint that was held or moved does not leap: use somewhat more than the "
-        "driver's error at full speed, or .inf for no limit.",
-        UNIT,
-    ),
-    Parameter(
-        "start_tolerance",
-        "number",
-        "Positions: how far outside its limits a joint may be measured and still start, "
-        "at the limit. By default 0.02, or 2% of a range narrower than 1.",
-        UNIT,
-        low=0,
-        high=MAX_LIMIT,
-        live=True,
-    ),
-    _value(
-        "stop_value",
-        "The effort to send on a timeout. An effort joint must state it, since zero torque "
-        "drops an arm: use 0 only if the driver compensates gravity or the joint bears no load.",
-    ),
+    *dict.fromkeys(key for each in interfaces.BY_NAME.values() for key in each.parameters),
 )
 """Each stands under `limits.<joint>`, or at the top for every joint that does not state it."""
 
-ONLY_FOR = {
-    "max_slowdown_rate": "velocity",
-    "max_acceleration": "position",
-    "max_tracking_error": "position",
-    "start_tolerance": "position",
-    "stop_value": "effort",
-}
-REQUIRED_FOR = {
-    "position": ("lower", "upper", "max_rate", "max_tracking_error"),
-    "velocity": ("lower", "upper"),
-    "effort": ("lower", "upper", "stop_value"),
-}
-PROFILE_KEYS = ("lower", "upper", "max_rate", "max_slowdown_rate", "max_acceleration")
+PROFILE_KEYS = tuple(name for name, key in KEYS.items() if key.in_profiles)
 
 INPUT_PARAMETERS = (
     Parameter("inputs.<input>.topic", "text", "Where commands arrive.", default="policy/command"),

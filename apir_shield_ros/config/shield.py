@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from apir_shield_ros.config.schema import NODE_PARAMETERS, Parameter, Schema, Values
+from apir_shield_ros.config.schema import NODE_PARAMETERS, Schema, Values
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.files import PathLike
 from apir_shield_ros.messages.fields import Field
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, REQUEST_TYPES, STRING
+from apir_shield_ros.parameter import Parameter
 from apir_shield_ros.shield.mode_shield import SELECTIONS
 from apir_shield_ros.shield.model import ModeModel
 from apir_shield_ros.shield.redistribution import MAX_BETA, MAX_GAMMA

@@ -1,4 +1,4 @@
-"""Holds what reached the actuators against the limits. It shares no logic with the limiter."""
+"""Holds a recording of the demo against the limits and the mode model."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from apir_shield_ros.apir.motion import Limits
+from apir_shield_ros.apir.audit import Audit
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.arrays import Flags, Floats
+from apir_shield_ros.arrays import Floats
 from apir_shield_ros.shield.spec import Spec
 
 CLOCK = "/clock"
-ROUNDING = 1e-6
+ROUNDING = 1e-9
+"""Of a joint's largest value; stamps are whole nanoseconds."""
 MODE_DELAY = 0.25
 """Seconds' worth of outputs that may still follow the old mode, since the new one must travel."""
 SIGNAL_DELAY = 3
@@ -30,11 +31,14 @@ class Outputs(NamedTuple):
     values: Floats
 
     @property
+    def spans(self) -> Floats:
+        """Seconds since the output before. Two outputs with one stamp may not differ at all."""
+        return np.asarray(np.maximum(np.diff(self.stamps, prepend=-np.inf), 1e-9))
+
+    @property
     def velocities(self) -> Floats:
         """The mean since the output before; 0 for the first."""
-        # Two outputs with one stamp may not differ at all.
-        spans = np.maximum(np.diff(self.stamps), 1e-9)[:, None]
-        return np.vstack([np.zeros_like(self.values[:1]), np.diff(self.values, axis=0) / spans])
+        return np.diff(self.values, axis=0, prepend=self.values[:1]) / self.spans[:, None]
 
 
 def seconds_of(stamp: Any) -> float:
@@ -44,21 +48,22 @@ def seconds_of(stamp: Any) -> float:
 
 def output_violations(outputs: Outputs, modes: Heard, apir: Settings) -> dict[str, int]:
     """For each kind of limit, how many outputs broke it. NaN breaks them all."""
-    own, velocities = apir.limits, outputs.velocities
-    spans = (outputs.stamps[2:] - outputs.stamps[:-2])[:, None] / 2
-    changes = abs(np.diff(velocities[1:], axis=0))
-    broken = {
-        "range": ~(_excess(outputs.values, own) <= 0),
-        "rate": ~(abs(velocities) <= own.max_rate + ROUNDING),
-        "acceleration": ~(changes <= own.max_acceleration * spans + ROUNDING),
-        "profile": np.zeros(outputs.values.shape, bool),
-    }
+    values, spans = outputs.values, outputs.spans
+    own = Audit(apir, rounding=ROUNDING).check(values, spans)
+    broken = {rule: own[rule].any(axis=1) for rule in ("range", "rate", "acceleration")}
+
+    # While there is doubt about the mode, only the joints' own limits are asked for.
+    modes_in_force: list[str | None] = [None] * len(values)
     for mode, stay in stays(outputs, modes, apir.rate):
-        if mode in apir.profiles:
-            broken["profile"][stay] = _outside_profile(
-                outputs.values[stay], velocities[stay], apir, apir.profiles[mode]
-            )
-    return {kind: int(flags.any(axis=1).sum()) for kind, flags in broken.items()}
+        modes_in_force[stay] = [mode] * (stay.stop - stay.start)
+    audit, first, in_profile = Audit(apir, MODE_DELAY, ROUNDING), 0, np.zeros(len(values), bool)
+    for in_force, group in itertools.groupby(modes_in_force):
+        rows = slice(first, first := first + len(list(group)))
+        audit.use(apir, in_force)
+        found = audit.check(values[rows], spans[rows])
+        in_profile[rows] = np.any(list(found.values()), axis=(0, 2))
+    broken["profile"] = in_profile & ~np.any(list(broken.values()), axis=0)
+    return {kind: int(flags.sum()) for kind, flags in broken.items()}
 
 
 def stays(outputs: Outputs, modes: Heard, rate: float) -> list[tuple[str, slice]]:
@@ -90,22 +95,3 @@ def mode_violations(modes: Heard, readings: Mapping[str, Heard], spec: Spec) -> 
         runs = (len(list(run)) for is_wrong, run in itertools.groupby(wrong) if is_wrong)
         found[signal.name] = sum(max(length - SIGNAL_DELAY, 0) for length in runs)
     return found
-
-
-def _excess(values: Floats, limits: Limits) -> Floats:
-    return np.maximum(np.maximum(limits.lower - values, values - limits.upper), 0)
-
-
-def _outside_profile(values: Floats, velocities: Floats, apir: Settings, profile: Limits) -> Flags:
-    """A joint gets the time that it needs to brake, and to walk back in at the profile's rate."""
-    # Counted in outputs, so that a node which a busy machine held up is not blamed for that.
-    elapsed = np.arange(len(values))[:, None] / apir.rate
-    speed, acceleration = abs(velocities[0]), profile.max_acceleration
-    speed = np.minimum(speed, apir.limits.max_rate)
-    fastest = np.maximum(
-        profile.max_rate, speed - acceleration * np.maximum(elapsed - 1 / apir.rate, 0)
-    )
-    way_back = _excess(values[0], profile) + speed**2 / (2 * acceleration)
-    back_by = way_back / profile.max_rate + (speed + 2 * profile.max_rate) / acceleration
-    inside = (_excess(values, profile) <= ROUNDING) | (elapsed <= back_by + MODE_DELAY)
-    return np.asarray(~(inside & (abs(velocities) <= fastest + ROUNDING)))

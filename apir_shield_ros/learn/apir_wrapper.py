@@ -9,12 +9,16 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
-from apir_shield_ros.arrays import Floats, clip
+from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.runner import new_runner
+from apir_shield_ros.apir.kernel.step import at_rest
+from apir_shield_ros.apir.tables import FLOAT64, inner_range
+from apir_shield_ros.arrays import Floats, require_joints
 from apir_shield_ros.errors import ConfigError, InputError
 from apir_shield_ros.files import PathLike
 from apir_shield_ros.learn.configuration import APIRConfiguration, APIRSource
 from apir_shield_ros.learn.observations import ExtendedObservation
-from apir_shield_ros.learn.stepper import State, Stepper
+from apir_shield_ros.learn.plan import Plan, in_mode
 
 Env = gymnasium.Env[Any, Any]
 
@@ -39,7 +43,7 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         *,
         positions: Callable[[Env], ArrayLike] | None = None,
         mode: str | Callable[[Env], str] | None = None,
-        every_tick: bool = False,
+        every_tick: bool = True,
         input: str | None = None,
         node: str = "/apir",
     ) -> None:
@@ -58,67 +62,100 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         if dt is None:
             raise ConfigError("the environment has no dt, so pass the seconds that one step takes")
         self.configuration = APIRConfiguration(source, float(dt), node)
-        self.stepper = stepper = Stepper(self.configuration.settings, float(dt), input, every_tick)
-        inner, count = env.action_space, len(stepper.joints)
+        self.plan = plan = Plan(self.configuration.settings, float(dt), input, every_tick)
+        inner, count = env.action_space, len(plan.joints)
         if (
             not isinstance(inner, spaces.Box)
             or inner.shape != (count,)
             or inner.low.dtype.kind != "f"
         ):
             raise ConfigError(f"the action space must be a Box of {count} floats; it is {inner}")
-        if positions is not None and stepper.settings.interface != "position":
-            raise ConfigError(f"positions is for position joints, not {stepper.settings.interface}")
+        if positions is not None and not (interface := plan.settings.interface).holds:
+            raise ConfigError(f"positions is for position joints, not {interface.name}")
         self._positions, self._mode = positions, mode
-        self._inner_limits = stepper.apir.constants(inner.low)
-        self._bends = stepper.constants(stepper.apir.lower).motion.bend is not None
-        self.action_space = _action_space(stepper)
-        low, high = stepper.apir.lower, stepper.apir.upper
-        if self._bends:
-            fastest = np.minimum(stepper.apir.max_rate, (high - low) / stepper.tick)
+        # A cast to the environment's dtype could round past a limit.
+        self._low, self._high = inner_range(plan.apir.lower, plan.apir.upper, inner.low)
+        self._shows_rate = bool(np.isfinite(plan.limits.max_acceleration).any())
+        self.action_space = _action_space(plan)
+        low, high = plan.apir.lower, plan.apir.upper
+        if self._shows_rate:
+            fastest = np.minimum(plan.apir.max_rate, (high - low) / plan.period)
             low, high = np.concatenate([low, -fastest]), np.concatenate([high, fastest])
         self._extend = ExtendedObservation(env.observation_space, "apir", low, high)
         self.observation_space = self._extend.space
-        self._state: State | None = None
+
+        self._runner, self._constants = new_runner(count), plan.constants(FLOAT64)
+        stated = plan.unmeasured if positions is None else plan.stated
+        for row in (plan.options, stated, self._constants.joint, *in_mode(self._constants, None)):
+            self._runner.store(row)
+        self._mode_index: int | None = None
+        self._was_reset = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._state = self.stepper.start(self.stepper.apir.lower, self._measured())
-        return self._observation(observation, self._state), info
+        joint = self._constants.joint
+        start = self.plan.start(joint, None if self._positions is None else self._measured())
+        self._runner.store(at_rest(start, self._constants.own))
+        self._runner.store(Command(joint.neutral, np.full(1, np.inf)))
+        self._was_reset = True
+        return self._observation(observation, self._output()), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         """`info["apir_output"]` is what the environment was sent."""
-        if self._state is None:
+        if not self._was_reset:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        action = np.array(action, np.float64, ndmin=1)
-        if action.ndim != 1:
+        plan, action = self.plan, np.array(action, np.float64, ndmin=1)
+        if action.shape != self._low.shape:
+            require_joints(action, "the action", len(plan.joints))
             raise InputError(f"the action must be flat; it is shaped {action.shape}")
-        mode = self._mode(self.env) if callable(self._mode) else self._mode
-        self._state = state = self.stepper.step(self._state, action, mode, self._measured())
-        limits = self._inner_limits  # a cast to float32 could round past a limit
-        output = clip(np, state.output.astype(limits.lower.dtype), limits.lower, limits.upper)
+        self._select(self._mode(self.env) if callable(self._mode) else self._mode)
+        if self._positions is not None:
+            self._runner.store(plan.window(self._constants.own, self._measured()))
+        action = action if plan.order is None else action[plan.order]
+        self._runner.act(action, plan.period, plan.ticks)
+        output = self._output()
         observation, reward, terminated, truncated, info = self.env.step(output)
         info = {**info, "apir_output": output}
-        return self._observation(observation, state), reward, terminated, truncated, info
+        return self._observation(observation, output), reward, terminated, truncated, info
 
     def write_parameters(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> None:
         """Write the source back as a parameter file, with `changes`."""
         self.configuration.write(path, changes or {})
 
-    def _measured(self) -> Floats | None:
-        return None if self._positions is None else np.array(self._positions(self.env), np.float64)
+    def _select(self, mode: Any) -> None:
+        modes = self.plan.settings.modes
+        if isinstance(mode, int | np.integer) and 0 <= mode < len(modes):
+            mode = modes[mode]
+        index = self.plan.mode_index(mode)
+        if index != self._mode_index:
+            self._mode_index = index
+            for row in in_mode(self._constants, index):
+                self._runner.store(row)
 
-    def _observation(self, observation: Any, state: State) -> Any:
-        rate = [state.change / self.stepper.tick] if self._bends else []
-        return self._extend(observation, np.concatenate([state.output, *rate]))
+    def _measured(self) -> Floats:
+        assert self._positions is not None
+        pose = np.array(self._positions(self.env), np.float64)
+        if pose.shape != self._low.shape:
+            raise InputError(f"positions must give {len(self._low)} values; it gave {pose.shape}")
+        return pose
+
+    def _output(self) -> Floats:
+        output: Floats = self._runner.output().astype(self._low.dtype)
+        return np.minimum(np.maximum(output, self._low), self._high)
+
+    def _observation(self, observation: Any, output: Floats) -> Any:
+        if self._shows_rate:
+            output = np.concatenate([output, self._runner.load(State).change / self.plan.period])
+        return self._extend(observation, output)
 
 
-def _action_space(stepper: Stepper) -> spaces.Box:
+def _action_space(plan: Plan) -> spaces.Box:
     """The actions that span the limits, in the input's order and units."""
-    apir, source = stepper.apir, stepper.input
+    apir, source = plan.apir, plan.input
     reach = _DIRECT_REACH * apir.p2 / apir.p1 if apir.command_mode == "direct" else 1.0
     ends = apir.neutral + reach * (np.array([apir.lower, apir.upper]) - apir.neutral)
-    ends = ends[:, [stepper.joints.index(joint) for joint in source.joints]]
+    ends = ends[:, [plan.joints.index(joint) for joint in source.joints]]
     ends = (ends - source.offset) / np.where(source.scale, source.scale, 1.0)
     return spaces.Box(ends.min(0).astype(np.float32), ends.max(0).astype(np.float32))

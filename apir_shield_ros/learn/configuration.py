@@ -20,8 +20,8 @@ APIRSource: TypeAlias = APIR | PathLike | Mapping[str, Any]
 ShieldSource: TypeAlias = ModeModel | PathLike | Mapping[str, Any]
 
 # An `APIR` says nothing of these. They let it run in training, and are never written.
-_WITHOUT_A_NODE = {"interface": "position", "rate": 1000, "max_tracking_error": math.inf}
-_TIMEOUT_STEPS = 5
+_WITHOUT_A_NODE = {"interface": "position", "max_tracking_error": math.inf}
+_USUAL_RATE, _USUAL_TIMEOUT, _TIMEOUT_STEPS = 500, 0.1, 5
 _FILE_KEYS = ("model", "policy")
 
 
@@ -134,11 +134,17 @@ def _keep_references(values: dict[str, Any], old: Path, new: Path) -> None:
             values[key] = os.path.relpath(old.resolve() / name, new.resolve())
 
 
+def _rounded_up(count: float) -> int:
+    return math.ceil(count * (1 - 1e-9))
+
+
 def _values_of(apir: APIR, dt: float) -> dict[str, Any]:
     joints = [f"joint{name}" if name.isdigit() else name for name in apir.names]
     values: dict[str, Any] = {
         "command_mode": apir.command_mode,
-        "command_timeout": max(0.1, _TIMEOUT_STEPS * dt),
+        # The node's defaults, raised to whole ticks in a step and whole steps in a timeout.
+        "rate": _rounded_up(_USUAL_RATE * dt) / dt,
+        "command_timeout": max(_rounded_up(_USUAL_TIMEOUT / dt), _TIMEOUT_STEPS) * dt,
         "joints": joints,
     }
     for key in ("lower", "upper", "neutral", "max_rate", "p1", "p2", "gamma"):

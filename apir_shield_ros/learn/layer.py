@@ -1,7 +1,6 @@
 """The APIR node as a torch module, which gradients pass through."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from apir_shield_ros.apir.joint_values import MAX_GAIN, MIN_GAIN
+from apir_shield_ros.apir.kernel.action import act
+from apir_shield_ros.apir.kernel.equation import exact_step
+from apir_shield_ros.apir.kernel.memory import memory_of, read, write
+from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.step import at_rest
+from apir_shield_ros.arrays import dtype_and_device, is_tracing, require_joints
 from apir_shield_ros.errors import ConfigError, InputError
 from apir_shield_ros.files import PathLike
 from apir_shield_ros.learn.configuration import APIRConfiguration, APIRSource
-from apir_shield_ros.learn.slopes import SlopedFlow
-from apir_shield_ros.learn.stepper import State, Stepper
+from apir_shield_ros.learn.layer_state import TICKS_KEY, LayerState, fit_saved_state
+from apir_shield_ros.learn.plan import Constants, Plan, in_mode
+from apir_shield_ros.learn.slopes import sloped_step
 
 Mode = str | int | Tensor | None
 
@@ -23,8 +29,8 @@ class APIRLayer(nn.Module):
 
     `source` is the node's parameter file, its flat values, or an `APIR`. Actions are shaped
     (..., joints) in the order and units of the input `input`; outputs are in the node's order, in
-    float64 for float64 actions and otherwise in float32. With `every_tick`, rate and acceleration
-    limits act at the node's own rate, which is exact and slower.
+    float64 for float64 actions and otherwise in float32. Without `every_tick`, the limits
+    act once a step and not at the node's own rate, which is quicker and gives other numbers.
     """
 
     def __init__(
@@ -33,26 +39,26 @@ class APIRLayer(nn.Module):
         dt: float,
         *,
         learn_gains: bool = False,
-        every_tick: bool = False,
+        every_tick: bool = True,
         input: str | None = None,
         node: str = "/apir",
     ) -> None:
         super().__init__()
         self.configuration = APIRConfiguration(source, dt, node)
-        self.stepper = Stepper(self.configuration.settings, dt, input, every_tick)
-        self.joints, self.action_joints = self.stepper.joints, self.stepper.input.joints
+        self.plan = Plan(self.configuration.settings, dt, input, every_tick)
+        self.joints, self.action_joints = self.plan.joints, self.plan.input.joints
         self.modes = self.configuration.settings.modes
         self.log_gains = nn.ParameterDict()
-        apir = self.stepper.apir
+        apir = self.plan.apir
         if learn_gains:
             if np.isinf(apir.p2).any():
                 raise ConfigError("an infinite p2 cannot be learned; start from a finite one")
             for key in ("p1", "p2") if apir.command_mode == "direct" else ("p2",):
                 self.log_gains[key] = torch.tensor(np.log(getattr(apir, key)).tolist())
-        exact = apir.command_mode == "direct" and bool((apir.gamma == 2).all())
-        self._has_slopes = exact and not learn_gains and self.stepper.ticks == 1
-        for name in State._fields:
+        for name in LayerState._fields:
             self.register_buffer(name, torch.empty(0))
+        self.register_buffer(TICKS_KEY, torch.tensor(self.plan.ticks))
+        self._constants: dict[tuple[Any, Any], Constants] = {}
         self.register_load_state_dict_pre_hook(_adopt_shapes)  # type: ignore[no-untyped-call]
         self._prepare_constants()
 
@@ -69,26 +75,40 @@ class APIRLayer(nn.Module):
         return output
 
     def step(
-        self, state: State | None, action: Tensor, mode: Mode = None, measured: Tensor | None = None
-    ) -> State:
+        self,
+        state: LayerState | None,
+        action: Tensor,
+        mode: Mode = None,
+        measured: Tensor | None = None,
+    ) -> LayerState:
         """`forward` as a pure function. A state of None is the default start."""
         dtype = torch.promote_types(action.dtype, torch.float32)
         action = action.to(dtype)
+        plan, constants = self.plan, self._constants_like(action)
+        require_joints(action, "the action", len(self.joints))
         if state is None:
-            state = self.stepper.start(action)
+            state = self._start(action)
         elif state.output.ndim > 1 and state.output.shape != action.shape:
             raise InputError(
                 f"the action is shaped {tuple(action.shape)}, but the state is "
                 f"{tuple(state.output.shape)}; call reset() to change the batch"
             )
-        state = State._make([field.to(action) for field in state])
-        measured = None if measured is None else measured.to(action)
+        state = LayerState._make([field.to(action) for field in state])
         gains = {key: _gain(value.to(dtype)) for key, value in self.log_gains.items()}
-        quick = self._has_slopes and torch.is_grad_enabled() and not torch.compiler.is_compiling()
-        flow = partial(SlopedFlow, self.stepper.apir) if quick else None
-        state = self.stepper.step(state, action, mode, measured, gains, flow)
-        # An action may be a buffer that its owner is about to overwrite.
-        return state._replace(command=state.command.clone()) if state.command is action else state
+        memory = memory_of(
+            plan.options,
+            plan.unmeasured if measured is None else plan.stated,
+            constants.joint._replace(**gains),
+            *in_mode(constants, self._mode_index(mode, tuple(action.shape[:-1]))),
+            State(state.output, state.change, state.floor, state.ceiling, state.max_acceleration),
+            Command(state.command, state.age),
+        )
+        if measured is not None:
+            write(memory, plan.window(constants.own, measured.to(action)), 0)
+        has_slopes = not gains and torch.is_grad_enabled() and not torch.compiler.is_compiling()
+        action = action if plan.order is None else action[..., plan.order]
+        act(memory, action, plan.period, plan.ticks, sloped_step if has_slopes else exact_step)
+        return _layer_state(read(memory, State, 0), read(memory, Command, 0))
 
     def sequence(
         self,
@@ -129,9 +149,9 @@ class APIRLayer(nn.Module):
         template = torch.as_tensor(start, device=device) if state is None else state.output
         template = template.to(torch.promote_types(template.dtype, torch.float32))
         pose = None if start is None else torch.as_tensor(start).to(template)
-        fresh = self.stepper.start(template, pose)
+        fresh = self._start(template, pose)
         if mask is not None:
-            state = self.stepper.start(template) if state is None else state
+            state = self._start(template) if state is None else state
             chosen = torch.as_tensor(mask, device=template.device)
             if state.output.ndim > 1 and chosen.shape != state.output.shape[:-1]:
                 batch = tuple(state.output.shape[:-1])
@@ -139,24 +159,24 @@ class APIRLayer(nn.Module):
             if chosen.dtype != torch.bool:
                 raise InputError(f"mask must hold booleans, not {chosen.dtype} indices")
             pairs = zip(fresh, state, strict=True)
-            fresh = State._make([torch.where(chosen[..., None], *pair) for pair in pairs])
+            fresh = LayerState._make([torch.where(chosen[..., None], *pair) for pair in pairs])
         self.state = fresh
 
     def detach(self) -> None:
         """Keep the state and cut its gradient, as truncated backpropagation does after updates."""
         if (state := self.state) is not None:
-            self.state = State._make([field.detach() for field in state])
+            self.state = LayerState._make([field.detach() for field in state])
 
     @property
-    def state(self) -> State | None:
+    def state(self) -> LayerState | None:
         """What the layer remembers; None while it is at the default start."""
-        state = State._make([getattr(self, name) for name in State._fields])
+        state = LayerState._make([getattr(self, name) for name in LayerState._fields])
         return state if state.output.shape != (0,) else None
 
     @state.setter
-    def state(self, state: State | None) -> None:
-        fields = state or [self.get_buffer("output").new_empty(0)] * len(State._fields)
-        for name, field in zip(State._fields, fields, strict=True):
+    def state(self, state: LayerState | None) -> None:
+        fields = state or [self.get_buffer("output").new_empty(0)] * len(LayerState._fields)
+        for name, field in zip(LayerState._fields, fields, strict=True):
             self._buffers[name] = field
 
     def learned_parameters(self) -> dict[str, float]:
@@ -172,8 +192,8 @@ class APIRLayer(nn.Module):
         self.configuration.write(path, changes or {}, self.learned_parameters())
 
     def extra_repr(self) -> str:
-        stepper = self.stepper
-        return f"joints={len(self.joints)}, dt={stepper.dt:g}, {stepper.apir.command_mode}"
+        plan = self.plan
+        return f"joints={len(self.joints)}, dt={plan.dt:g}, {plan.apir.command_mode}"
 
     def __getstate__(self) -> dict[str, Any]:
         # A tensor that is part of a graph cannot be copied.
@@ -190,7 +210,37 @@ class APIRLayer(nn.Module):
         device = self.get_buffer("output").device
         dtypes = {"meta": [], "mps": [torch.float32]}
         for dtype in dtypes.get(device.type, [torch.float32, torch.float64]):
-            self.stepper.constants(torch.empty(0, dtype=dtype, device=device))
+            self._constants_like(torch.empty(0, dtype=dtype, device=device))
+
+    def _constants_like(self, template: Tensor) -> Constants:
+        if (key := dtype_and_device(template)) not in self._constants:
+            self._constants[key] = self.plan.constants(template)
+        return self._constants[key]
+
+    def _start(self, template: Tensor, pose: Tensor | None = None) -> LayerState:
+        """At rest with no command."""
+        constants = self._constants_like(template)
+        output = self.plan.start(constants.joint, pose)
+        never = torch.full_like(output[..., :1], torch.inf)
+        command = Command(constants.joint.neutral, never)
+        return _layer_state(at_rest(output.clone(), constants.own), command)
+
+    def _mode_index(self, mode: Mode, batch: tuple[int, ...]) -> Any:
+        if mode is None or isinstance(mode, str) or not self.modes:
+            return self.plan.mode_index(None if mode is None else str(mode))
+        if not is_tracing(torch):
+            indices = torch.as_tensor(mode)
+            if indices.dtype not in (torch.int32, torch.int64) or indices.shape not in ((), batch):
+                raise InputError(f"mode must be a name, an index, or indices shaped {batch}")
+            if ((indices < 0) | (indices >= len(self.modes))).any():
+                raise InputError(f"a mode's index must be from 0 to {len(self.modes) - 1}")
+        return mode
+
+
+def _layer_state(state: State, command: Command) -> LayerState:
+    """With each field as large as the batch, so that environments can be reset one by one."""
+    *fields, value = (field.expand_as(state.output) for field in (*state, command.value))
+    return LayerState._make([*fields, value, command.age])
 
 
 def _gain(logarithm: Tensor) -> Tensor:
@@ -200,7 +250,8 @@ def _gain(logarithm: Tensor) -> Tensor:
 
 def _adopt_shapes(layer: APIRLayer, saved: dict[str, Tensor], prefix: str, *_: Any) -> None:
     """A saved state has the batch that it was saved with."""
-    for name in State._fields:
+    fit_saved_state(saved, prefix, layer.plan)
+    for name in LayerState._fields:
         if prefix + name in saved:
             device = layer.get_buffer(name).device
             layer.register_buffer(name, saved[prefix + name].new_empty(0, device=device))

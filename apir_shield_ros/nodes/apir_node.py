@@ -1,24 +1,23 @@
-"""`apir_node`: moves messages between ROS and the `Limiter`, which makes every decision."""
+"""`apir_node`: moves messages between ROS and the `ControlLoop`, which makes every decision."""
 
 import time
 
 from rclpy.duration import Duration
 
+from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.apir.health import Ticks
-from apir_shield_ros.apir.limiter import Limiter
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutrals, require_effect
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError
+from apir_shield_ros.messages.receiver import Receiver
 from apir_shield_ros.messages.types import JOINT_STATE, STRING
 from apir_shield_ros.nodes.apir_report import Reporter
 from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
+from apir_shield_ros.nodes.heartbeat_publisher import HeartbeatPublisher
 from apir_shield_ros.nodes.process import run
-from apir_shield_ros.nodes.pulse import Pulse
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
-
-_LONGEST_STOP = 8.0  # seconds; launch kills a process 10 s after it has asked it to end
 
 
 class APIRNode(SafetyNode):
@@ -33,7 +32,8 @@ class APIRNode(SafetyNode):
     def configure(self, values: Values) -> None:
         settings = apir_settings(values)
         output = settings.output
-        self._limiter = Limiter(settings)
+        self._control = control = ControlLoop(settings)
+        self._receiver = Receiver(control)
         self._encoder = output_encoder(output)
         self._publisher = self.create_publisher(
             message_class(output.type), output.topic, LATEST_ONLY
@@ -45,19 +45,21 @@ class APIRNode(SafetyNode):
                 raise ConfigError(f"input '{name}' and the output are both on {topic}")
         self._modes = Inbox(self, STRING, settings.mode_topic) if settings.modes else None
         self._measurements: Inbox | None = None
-        stop = settings.stop_value
-        self._pulse = None if stop is None else Pulse(self, output, topic, stop)
+        self._heartbeat: HeartbeatPublisher | None = None
+        if not settings.interface.holds:
+            self._heartbeat = HeartbeatPublisher(self, control.supervisor.heartbeat, topic)
+            self._heartbeat.use(settings)
         self._ticks = Ticks(self.now())
-        self._reporter = Reporter(self, self._limiter, topic)
+        self._reporter = Reporter(self, control, topic)
 
     def retune(self, values: Values) -> Values:
         require_effect(self.values, values)
-        values = keep_neutrals(values, self._limiter.settings)
+        values = keep_neutrals(values, self._control.settings)
         settings = apir_settings(values)
         with self.lock:
-            self._limiter.retune(settings)
-            if self._pulse is not None and settings.stop_value is not None:
-                self._pulse.set_stop(settings.stop_value)
+            self._control.supervisor.retune(settings)
+            if self._heartbeat is not None:
+                self._heartbeat.use(settings)
             self._listen_to_measurements_if_needed()
         return values
 
@@ -70,16 +72,14 @@ class APIRNode(SafetyNode):
 
     def deactivate(self) -> None:
         # Paced by the wall clock, since simulated time may stand still.
-        limiter, due = self._limiter, time.monotonic()
-        cut_short_at, outputs = due + _LONGEST_STOP, limiter.stop()
+        control, due = self._control, time.monotonic()
+        control.supervisor.deactivate(time.monotonic_ns())
         while True:
-            due = max(due + 1 / limiter.settings.rate, time.monotonic())
+            due = max(due + 1 / control.settings.rate, time.monotonic())
             while (remaining := due - time.monotonic()) > 0:
                 time.sleep(min(remaining, LONGEST_SLEEP / SECOND))
                 self._send(None, self.now())
-            if due > cut_short_at:
-                limiter.resume_from_stop(self.now())
-            output = next(outputs, None)
+            output = control.tick_deactivation(time.monotonic_ns())
             self._send(output, self.now())
             if output is None:
                 break
@@ -89,60 +89,56 @@ class APIRNode(SafetyNode):
         if not self.active:
             self._send(None, now)
             return now + LONGEST_SLEEP
-        limiter = self._limiter
-        due = limiter.next_tick
-        output = limiter.tick(now)
+        control = self._control
+        due = control.schedule.due
+        output = control.tick(now)
         self._send(output, now)
-        if due is not None and now >= due:
-            self._ticks.add(now - due, output, limiter.limits)
+        if now >= due:
+            self._ticks.add(now - due, output, control.limits)
         # After the output, which decoding would delay. And a step of /clock may span many periods,
         # to which the newest messages do not yet apply.
         self._deliver(now)
-        limiter.prepare()
-        return limiter.next_tick or now
+        control.supervisor.prepare()
+        return control.schedule.due
 
     def report(self) -> Report:
         with self.lock:
             now = self.now()
             ticks, self._ticks = self._ticks, Ticks(now)
-            snapshot = self._reporter.snapshot(
-                now, self.active, bool(self._pulse and self._pulse.unguarded)
-            )
+            snapshot = self._reporter.snapshot(now, self.active)
             self._listen_to_measurements_if_needed()
         return self._reporter.report(snapshot, ticks, now)
 
     def _deliver(self, now: int) -> None:
-        limiter = self._limiter
+        receiver = self._receiver
         if self._modes is not None:
             for message in self._modes.take():
-                limiter.on_mode(message, now)
+                receiver.on_mode(message, now)
         if self._measurements is not None:
             for message in self._measurements.take():
-                limiter.on_measurement(message, now)
+                receiver.on_measurement(message, now)
         for name, inbox in self._inputs:
             for message in inbox.take():
-                limiter.on_command(name, message, now)
+                receiver.on_command(name, message, now)
 
     def _send(self, output: Floats | None, now: int) -> None:
         """Publish the output, if any, with the watchdog armed before it and disarmed after."""
-        pulse, limiter = self._pulse, self._limiter
-        if pulse is not None:
-            if pulse.presumed_stopped():
-                limiter.resume_from_stop(now)
-                output = limiter.settings.stop_value
-            if driving := limiter.driving:
-                pulse.beat(True)
+        heartbeat, control = self._heartbeat, self._control
+        if heartbeat is not None:
+            output = control.guard(output, now, time.monotonic_ns())
+            if driving := control.supervisor.driving:
+                heartbeat.beat(True)
         if output is not None:
             self._publisher.publish(self._encoder.encode(output, now))
-        if pulse is not None and not driving:
-            pulse.beat(False)
+        if heartbeat is not None and not driving:
+            heartbeat.beat(False)
 
     def _listen_to_measurements_if_needed(self) -> None:
         """Merely receiving `joint_states` at 1 kHz costs a good part of a tick."""
-        settings = self._limiter.settings
+        settings = self._control.settings
         # Simulated time may rewind at any moment, and the restart should not wait for discovery.
-        needed = self._limiter.needs_measurements or (
-            self.simulated and settings.stop_value is None
+        needed = self._control.supervisor.needs_measurements or (
+            self.simulated and settings.interface.holds
         )
         if needed and self._measurements is None:
             self._measurements = Inbox(self, JOINT_STATE, settings.measurement_topic)

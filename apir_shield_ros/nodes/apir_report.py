@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from rclpy.node import Node
 
+from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.apir.health import Health, Ticks
-from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.kernel.runner import why_not_compiled
 from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.clock import NEVER, SECOND
 from apir_shield_ros.nodes.base import Report, log
 
-_LEVELS = {State.OUT_OF_RANGE: "error", State.TIMED_OUT: "warn"}
+_LEVELS = {State.CANNOT_START: "error", State.TIMED_OUT: "warn"}
 _MISSED_SHARE_TO_WARN = 0.05
 
 
@@ -29,31 +30,34 @@ class Snapshot(NamedTuple):
 class Reporter:
     """Words the limiter's counters once a second, away from the control loop."""
 
-    def __init__(self, node: Node, limiter: Limiter, topic: str) -> None:
+    def __init__(self, node: Node, control: ControlLoop, topic: str) -> None:
         self._node = node
-        self._limiter = limiter
+        self._control = control
         self._topic = topic
-        self._health = Health(limiter.settings)
+        self._health = Health(control.settings)
         self._previous = Snapshot(None, {}, 0, 0, 0, False)
         self._suspects: list[str] = []
         self._logged: list[str] = []
 
-    def snapshot(self, now: int, active: bool, unguarded: bool) -> Snapshot:
+    def snapshot(self, now: int, active: bool) -> Snapshot:
         """Copy the limiter's state; the caller keeps it from changing meanwhile."""
-        limiter = self._limiter
-        status = limiter.status() if active else None
-        refused = limiter.refusals.total()
+        control = self._control
+        supervisor, missed = control.supervisor, control.schedule.missed_ticks
+        status = supervisor.status if active else None
+        kernel, obstacle = control.setpoint.runner.name, why_not_compiled()
         values: dict[str, object] = {
             "state": status.state.value if status else "inactive",
-            "mode": limiter.mode or "none",
-            "missed ticks": limiter.missed_ticks,
-            "timeouts": limiter.timeouts,
-            **limiter.refusals.figures(),
+            "mode": supervisor.mode.name or "none",
+            "kernel": f"{kernel} ({obstacle})" if obstacle else kernel,
+            "missed ticks": missed,
+            "timeouts": supervisor.timeouts,
+            **control.refusals.figures(),
         }
-        for name, sent in limiter.commands.latest.items():
+        for name, sent in supervisor.commands.latest.items():
             age = "never" if sent == NEVER else f"{(now - sent) / SECOND:.3f}"
             values[f"command age {name} (s)"] = age
-        return Snapshot(status, values, refused, limiter.timeouts, limiter.missed_ticks, unguarded)
+        refused, unguarded = control.refusals.total(), supervisor.heartbeat.unguarded
+        return Snapshot(status, values, refused, supervisor.timeouts, missed, unguarded)
 
     def report(self, snapshot: Snapshot, ticks: Ticks, now: int) -> Report:
         """The diagnostics since the last report. What has changed is logged too."""

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
 
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.errors import ConfigError, MessageError
-from apir_shield_ros.messages.encode import Output, build_message
-from apir_shield_ros.messages.types import FLOAT32_ARRAY, JOINT_STATE
+from apir_shield_ros.messages.encode import build_message
+from apir_shield_ros.messages.types import JOINT_STATE
 from apir_shield_ros.nodes.companion import CompanionNode
 from apir_shield_ros.nodes.process import ros_context
 from apir_shield_ros.nodes.transport import Inbox, listening_qos, message_class, new_message
@@ -28,7 +29,7 @@ class PolicyNode(CompanionNode):
         modes = self._shield.model.modes if self._shield else ()
         self._pilot = pilot = Pilot(self.values, apir, modes, self.folder_of("policy"))
         source = pilot.source
-        self._form = Output(source.topic, source.type, source.joints, apir.interface)
+        self._form = Output(source.topic, source.type, source.joints, apir.interface.channel)
         self._commands = self.create_publisher(message_class(source.type), source.topic, 1)
         if self._shield:
             kind, topic = self._shield.input_type, self._shield.input_topic
@@ -52,15 +53,10 @@ class PolicyNode(CompanionNode):
             self.get_logger().warning(str(error), throttle_duration_sec=5)
             return
         if action is not None:
-            self._commands.publish(self._command(action.command, now))
+            self._commands.publish(build_message(new_message, self._form, action.command, now))
             if self._shield and action.logits is not None:
                 data = mode_request(self._shield, action.logits)
                 self._requests.publish(_with_data(self._requests.msg_type, data))
-
-    def _command(self, values: Floats, now: int) -> Any:
-        if self._form.type == FLOAT32_ARRAY:
-            return _with_data(self._commands.msg_type, values)
-        return build_message(new_message, self._form, values, now)
 
 
 def _with_data(kind: Any, data: Floats | str | int) -> Any:

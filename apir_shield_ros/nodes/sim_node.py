@@ -45,7 +45,7 @@ class SimNode(CompanionNode):
             for topic, message in sensor_messages(sim.equipment, Time()).items()
         }
         self.get_logger().info(
-            f"{sim.input.interface} commands for {', '.join(sim.input.joints)} "
+            f"{sim.input.channel} commands for {', '.join(sim.input.joints)} "
             f"on {self._commands.subscription.topic_name}"
         )
 

@@ -12,8 +12,9 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 
+from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.errors import ConfigError
-from apir_shield_ros.messages.encode import Encoder, Output
+from apir_shield_ros.messages.encode import Encoder
 
 INBOX_DEPTH = 32
 """The most messages taken from one topic in one cycle. A faster flood loses its oldest ones."""
@@ -39,10 +40,10 @@ def message_class(name: str) -> Any:
 
 
 def new_message(message_type: str, /, **fields: Any) -> Any:
-    """rclpy's `messages.encode.MessageFactory`."""
+    """rclpy's `MessageFactory`."""
     for name, value in fields.items():
         if isinstance(value, np.ndarray):
-            fields[name] = array.array("d", value.tolist())
+            fields[name] = array.array(value.dtype.char, value.tolist())
     return message_class(message_type)(**fields)
 
 

@@ -2,15 +2,17 @@
 
 import signal
 import time
+from functools import lru_cache
 
 import numpy as np
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-from apir_shield_ros.apir.heartbeat import Beat, Watchdog
+from apir_shield_ros.apir.settings import Output
+from apir_shield_ros.apir.watchdog import Watchdog
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.errors import MessageError
-from apir_shield_ros.messages.encode import Output
+from apir_shield_ros.messages.beat import Beat
 from apir_shield_ros.messages.types import STRING
 from apir_shield_ros.nodes.process import Ending, ros_context, spinning
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
@@ -27,6 +29,8 @@ class WatchdogNode(Node):
         super().__init__("watchdog")
         self._watchdog = Watchdog()
         self._beats = Inbox(self, STRING, "apir/heartbeat")
+        self._beat: Beat | None = None
+        self._read_beat = lru_cache(maxsize=2)(Beat.from_text)
         self._output: Output | None = None
         self._publisher: Publisher | None = None
 
@@ -48,16 +52,17 @@ class WatchdogNode(Node):
         # If it was this process that stalled, the beats are still on their way in.
         time.sleep(_SECOND_LOOK)
         self._listen()
-        if watchdog.beat is not None and watchdog.must_stop(time.monotonic_ns()):
-            self._send_stop(watchdog.beat)
+        if self._beat is not None and watchdog.must_stop(time.monotonic_ns()):
+            self._send_stop(self._beat)
 
     def _listen(self) -> None:
         for message in self._beats.take():
             try:
-                self._watchdog.on_beat(message.data, time.monotonic_ns())
+                self._beat = self._read_beat(message.data)
+                self._watchdog.on_beat(self._beat.driving, time.monotonic_ns())
             except MessageError as error:
                 self.get_logger().warning(str(error), throttle_duration_sec=5.0)
-        beat = self._watchdog.beat
+        beat = self._beat
         if beat is not None and beat.output != self._output:
             self._prepare(beat.output)
 

@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.apir.limiter import Limiter
-from apir_shield_ros.apir.motion import Limits
+from apir_shield_ros.apir.control_loop import ControlLoop
+from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.apir.status import State
+from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.messages.encode import Encoder
+from apir_shield_ros.messages.receiver import Receiver
 from apir_shield_ros.messages.types import JOINT_STATE, STRING
 from apir_shield_ros.replay.events import Kind, Severity
 from apir_shield_ros.replay.figures import Block, JointFigures
 from apir_shield_ros.replay.stage import Log, Subscription
 from apir_shield_ros.replay.types import new_message, serialize
+from apir_shield_ros.replay.violations import Violations
 
 _BLOCK_VALUES = 2**15
 _SEVERITY: dict[State, Severity] = {
     State.DRIVING: "good",
     State.WAITING: "idle",
     State.TIMED_OUT: "warn",
-    State.OUT_OF_RANGE: "bad",
+    State.CANNOT_START: "bad",
 }
 
 
-class _ObservedLimiter(Limiter):
+class _ObservedLoop(ControlLoop):
     """One tick on a coarse /clock covers many periods, and the figures need them all."""
 
     def __init__(self, settings: Settings, observe: Callable[[int, Floats | None], None]) -> None:
@@ -45,13 +47,15 @@ class ApirStage:
 
     def __init__(self, settings: Settings, log: Log, show_modes: bool) -> None:
         self.settings = settings
-        self.limiter = _ObservedLimiter(settings, self._observe)
-        self.figures = JointFigures(settings)
+        self._control = _ObservedLoop(settings, self._observe)
+        self._supervisor, self._receiver = self._control.supervisor, Receiver(self._control)
+        self._violations = Violations(self._supervisor)
+        self.figures = JointFigures(settings, self._violations.by_joint)
         self.outputs = 0
         self._log = log
         self._show_modes = show_modes
         self._encoder = Encoder(settings.output, new_message, serialize)
-        self._state, self._reason = State.WAITING, ""
+        self._status: Status | None = None
         self._joints_of = {i.name: np.isin(settings.joints, i.joints) for i in settings.inputs}
         shape = max(_BLOCK_VALUES // len(settings.joints), 256), len(settings.joints)
         self._outputs, self._sent = np.empty(shape), np.ones(shape[0], bool)
@@ -64,16 +68,16 @@ class ApirStage:
 
     @property
     def subscriptions(self) -> list[Subscription]:
-        settings, limiter = self.settings, self.limiter
+        settings, supervisor = self.settings, self._supervisor
         wanted = [
             Subscription(source.topic, source.type, partial(self._on_command, source.name))
             for source in settings.inputs
         ]
-        if limiter.needs_measurements:
+        if supervisor.needs_measurements:
             topic = settings.measurement_topic
             wanted.append(
                 Subscription(
-                    topic, JOINT_STATE, self._on_measurement, lambda: limiter.needs_measurements
+                    topic, JOINT_STATE, self._on_measurement, lambda: supervisor.needs_measurements
                 )
             )
         if settings.modes:
@@ -86,10 +90,10 @@ class ApirStage:
 
     @property
     def next_tick(self) -> int:
-        return self.limiter.next_tick or 0
+        return self._control.next_tick or 0
 
     def tick(self, now: int) -> list[tuple[str, bytes]]:
-        output = self.limiter.tick(now)
+        output = self._control.tick(now)
         if output is None:
             return []
         self.outputs += 1
@@ -97,8 +101,8 @@ class ApirStage:
 
     def summary(self) -> tuple[dict[str, float], dict[str, Any]]:
         self._flush()
-        return self.figures.totals() | {"timeouts": self.limiter.timeouts}, {
-            "interface": self.settings.interface,
+        return self.figures.totals() | {"timeouts": self._supervisor.timeouts}, {
+            "interface": self.settings.interface.name,
             "command_mode": self.settings.apir.command_mode,
             "rate": self.settings.rate,
             "outputs": self.outputs,
@@ -124,55 +128,54 @@ class ApirStage:
                     np.repeat([each.upper for each in limits], spans, axis=0),
                 )
             )
+            self._violations.check(self._outputs[:count], self._sent[:count])
             self._times, self._changes, self._seen = [], [], None
             self._sent[:] = True
 
     def _on_command(self, name: str, message: Any, now: int) -> None:
-        commands = self.limiter.commands
+        commands = self._supervisor.commands
         if name in self._unticked:
             replaced = np.where(self._joints_of[name], commands.values, np.nan)
             self._replaced.append((now - self._log.origin, replaced))
             if len(self._replaced) >= self._rows:
                 self._flush()
-        if error := self.limiter.on_command(name, message, now):
+        if error := self._receiver.on_command(name, message, now):
             self._log.refuse(self.name, name, error, now)
-        elif commands.obeys(name, self.limiter.mode):
+        elif commands.obeys(name, self._supervisor.mode.name):
             self._unticked.add(name)
 
     def _on_measurement(self, message: Any, now: int) -> None:
-        if error := self.limiter.on_measurement(message, now):
+        if error := self._receiver.on_measurement(message, now):
             self._log.refuse(self.name, self.settings.measurement_topic, error, now)
 
     def _on_mode(self, message: Any, now: int) -> None:
-        if error := self.limiter.on_mode(message, now):
+        if error := self._receiver.on_mode(message, now):
             self._log.refuse(self.name, self.settings.mode_topic, error, now)
         elif self._show_modes:
             kind = Kind(self.name, f"mode {message.data}", "mode")
             self._log.events.switch("mode", kind, now - self._log.origin)
 
     def _observe(self, now: int, output: Floats | None) -> None:
-        limiter, row, time = self.limiter, len(self._times), now - self._log.origin
+        supervisor, row, time = self._supervisor, len(self._times), now - self._log.origin
         self._times.append(time)
         if output is None:
             self._sent[row], self._outputs[row] = False, np.nan
         else:
             self._outputs[row] = output
-        commands = limiter.commands
-        seen = commands.driven.tobytes(), limiter.mode
-        changed = seen != self._seen
-        if changed or self._unticked:
+        self._violations.observe(row)
+        commands = supervisor.commands
+        seen = commands.driven.tobytes(), supervisor.mode.name
+        if seen != self._seen or self._unticked:
             self._seen = seen
             self._unticked.clear()
             in_force = np.where(commands.driven, commands.values, np.nan)
-            self._changes.append((row, in_force, limiter.limits))
-        # The limiter leaves this state only by dropping a command or changing its mode.
-        if changed or self._state is not State.DRIVING:
-            self._state, reason = limiter.status()
+            self._changes.append((row, in_force, self._control.limits))
+        if supervisor.status != self._status:
+            self._status = state, _, reason = supervisor.status
             # A new cause of waiting is an episode of its own: the last one explains a silent run.
-            if self._state is State.WAITING and reason != self._reason:
+            if state is State.WAITING:
                 self._log.events.switch("state", None, time)
-            self._reason = reason
-            kind = Kind(self.name, self._state.value, _SEVERITY[self._state])
+            kind = Kind(self.name, state.value, _SEVERITY[state])
             self._log.events.switch("state", kind, time, reason)
         if row + 1 == self._rows:
             self._flush()

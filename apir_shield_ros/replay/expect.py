@@ -35,7 +35,7 @@ class Output(NamedTuple):
     type: str
     columns: Sequence[str]
     ranges: Floats | None
-    interface: str
+    channel: str
     period: float
 
 
@@ -133,7 +133,7 @@ def _vector(output: Output, order: Sequence[str] | None) -> Callable[[Any], Floa
     if output.type == STRING:
         modes = np.array(output.columns)
         return lambda message: np.asarray(modes == message.data, np.float64)
-    decoder = Decoder(output.type, order or output.columns, output.interface)
+    decoder = Decoder(output.type, order or output.columns, output.channel)
     places = np.array([output.columns.index(joint) for joint in order or output.columns])
 
     def vector(message: Any) -> Floats:

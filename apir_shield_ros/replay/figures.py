@@ -31,9 +31,10 @@ class Block(NamedTuple):
 
 
 class JointFigures:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        count, order = len(settings.joints), JERK_ORDER[settings.interface]
+    def __init__(self, settings: Settings, violations: NDArray[np.int64]) -> None:
+        """`violations` are each joint's count, which somebody else keeps up to date."""
+        self._settings, self._violations = settings, violations
+        count, order = len(settings.joints), JERK_ORDER[settings.interface.channel]
         self._slack = _ROUNDING * (settings.limits.upper - settings.limits.lower)
         self._traces = {
             name: Envelope(count, math.ceil(SECOND / settings.rate))
@@ -41,13 +42,13 @@ class JointFigures:
         }
         self._ours, self._clipped = Smoothness(count, order), Smoothness(count, order)
         self._lag = Lag(count)
+        self._equation = settings.apir.with_changes(max_rate=None)
         self._previous: Floats = np.full((1, count), np.nan)
         self._sums = {
             name: np.zeros(count)
             for name in ("commanded", "beyond", "held_back", "intervened", "cut", "squared_error")
         }
         self._largest_cut: Floats = np.zeros(count)
-        self._violations = np.zeros(count, np.int64)
         self._commanded_ticks = self._intervened_ticks = self._beyond_ticks = 0
 
     def add(self, block: Block) -> None:
@@ -56,19 +57,21 @@ class JointFigures:
         outputs = block.outputs
         previous = np.concatenate([self._previous, outputs[:-1]])
         self._previous = outputs[-1:].copy()
-        self._count_violations(block, previous)
 
         apir, rate = self._settings.apir, self._settings.rate
         active = ~np.isnan(block.commands + outputs)
         commands = np.where(active, block.commands, apir.neutral)
         clipped = np.clip(commands, block.lower, block.upper)
         cut = np.where(active, abs(commands - clipped), 0.0)
-        flow = apir.flow(apir.constants(commands), commands, 1 / rate)
         # Whatever sets the output apart from the equation alone is a limit at work.
-        free = flow(np.where(np.isnan(previous), apir.neutral, previous))
+        free = self._equation.step(
+            np.where(np.isnan(previous), apir.neutral, previous), commands, 1 / rate
+        )
         held_back = active & ~np.isnan(previous) & (abs(outputs - free) > self._slack)
         beyond = cut > self._slack
-        goals = np.where(active, np.clip(flow.equilibrium(), block.lower, block.upper), outputs)
+        goals = np.where(
+            active, np.clip(apir.equilibrium(commands), block.lower, block.upper), outputs
+        )
         for name, values in (
             ("commanded", active),
             ("beyond", beyond),
@@ -89,14 +92,6 @@ class JointFigures:
     def add_commands(self, times: NDArray[np.int64], commands: Floats) -> None:
         """Commands that were replaced before a tick could obey them, but were seen all the same."""
         self._traces["commands"].add(times, commands)
-
-    def _count_violations(self, block: Block, previous: Floats) -> None:
-        """An independent check of the output against the joints' own range and rate."""
-        limits, outputs = self._settings.limits, block.outputs
-        inside = (outputs >= limits.lower) & (outputs <= limits.upper)
-        step = np.maximum(limits.max_rate, limits.max_slowdown_rate) / self._settings.rate
-        too_fast = abs(outputs - previous) > step + self._slack
-        self._violations += (block.sent[:, None] & (~inside | too_fast)).sum(axis=0)
 
     def totals(self) -> dict[str, float]:
         """Shares are of the ticks with a command, and count a tick if any joint does."""
@@ -121,7 +116,7 @@ class JointFigures:
         lag = self._lag.seconds()
 
         def margin(values: Floats) -> Floats:
-            return np.minimum(values - lower, upper - values)
+            return np.asarray(np.minimum(values - lower, upper - values))
 
         shared = {
             "lower": lower,

@@ -148,7 +148,7 @@ def _outputs(system: System, topics: Topics) -> list[Output]:
             apir.limits.upper - apir.limits.lower,
         )
         outputs.append(
-            Output(topic, apir.output.type, apir.joints, ranges, apir.interface, 1 / apir.rate)
+            Output(topic, apir.output.type, apir.joints, ranges, apir.output.channel, 1 / apir.rate)
         )
     if shield := system.shield:
         topic = topics.resolve(_MODE_TOPIC, "shield")

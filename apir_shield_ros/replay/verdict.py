@@ -31,7 +31,7 @@ def check_thresholds(thresholds: Mapping[str, float], has_apir: bool, has_shield
 def failures(summary: Mapping[str, Any]) -> Iterator[str]:
     figures = summary["figures"]
     if figures.get("violations"):
-        yield f"{figures['violations']} output values broke a joint's range or rate"
+        yield f"{figures['violations']} output values broke a limit"
     for node in ("apir", "shield"):
         # With no output, every other test would pass.
         if summary[node] and not summary[node]["outputs"]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import BACKLOG_TIME, NEVER, SECOND, TickGrid
+from apir_shield_ros.clock import BACKLOG_TIME, NEVER, SECOND, TickGrid, time_of
 from apir_shield_ros.errors import MessageError, Refusals
-from apir_shield_ros.messages.stamps import stamp_of, time_of
+from apir_shield_ros.messages.stamps import stamp_of
 from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, STRING
 from apir_shield_ros.shield.mode_shield import Decision, ModeShield, request_logits
 from apir_shield_ros.shield.settings import OUTPUTS, ShieldSettings

@@ -1,6 +1,6 @@
 """The description of each parameter of `sim_node` and `policy_node`."""
 
-from apir_shield_ros.config.schema import Parameter
+from apir_shield_ros.parameter import Parameter
 
 _SEED = Parameter("seed", "integer", "Seeds what is random.", default=0, low=0, high=2**32)
 _SIM_TIME = Parameter("use_sim_time", "boolean", "As for any ROS node.", default=False)

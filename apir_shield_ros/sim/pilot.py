@@ -45,7 +45,7 @@ class Pilot:
         self._measured = {
             field: Decoder(JOINT_STATE, apir.joints, field) for field in ("position", "velocity")
         }
-        self._outputs = Decoder(apir.output.type, apir.joints, apir.interface)
+        self._outputs = Decoder(apir.output.type, apir.joints, apir.interface.channel)
         self._start_afresh(0)
 
     def _start_afresh(self, now: int) -> None:
@@ -67,7 +67,7 @@ class Pilot:
         positions = self._state["position"]
         if np.isnan(positions).any() or not self._grid.advance(now):
             return None
-        rest = positions if self._apir.stop_value is None else self._apir.stop_value
+        rest = positions if self._apir.interface.holds else self._apir.stop_value
         last = np.where(np.isnan(self._last_output), rest, self._last_output)
         velocities = self._state["velocity"].copy()
         action = self._policy(
@@ -104,8 +104,7 @@ def mode_request(shield: ShieldSettings, logits: Floats) -> Floats | str | int:
 
 def _take(decoder: Decoder, message: Any, into: Floats) -> None:
     slots, values, _ = decoder.decode(message)
-    finite = np.isfinite(values)
-    into[slots[finite]] = values[finite]
+    into[slots] = np.where(np.isfinite(values), values, into[slots])
 
 
 def _source(name: str | None, apir: Settings) -> Input:

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.apir.settings import Output, Settings
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import TickGrid
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError, MessageError
 from apir_shield_ros.messages.decode import Decoder
-from apir_shield_ros.messages.encode import Output
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, TWIST_TYPES
 from apir_shield_ros.sim.equipment import ArmCell, Equipment, Rover
 from apir_shield_ros.sim.parameters import SIM_PARAMETERS
@@ -38,16 +37,16 @@ class Simulation:
         self.time = 0
         """In nanoseconds."""
         self._grid, self._ticks = TickGrid(self.rate, 0), 0
-        self._decoder = Decoder(form.type, form.joints, form.interface)
+        self._decoder = Decoder(form.type, form.joints, form.channel)
         joints, mixing = form.joints, np.eye(len(form.joints))
         if form.type in TWIST_TYPES:
             joints, mixing = _differential_drive(values, form.joints)
-        self._actuators, gains = world.actuators(joints, form.interface)
+        self._actuators, gains = world.actuators(joints, form.channel)
         self._mixing = gains[:, None] * mixing
         self._command: Floats = np.zeros(len(form.joints))
-        if form.interface == "position":
+        if form.channel == "position":
             self._command = world.positions[[world.joints.index(joint) for joint in joints]]
-        elif apir and apir.stop_value is not None:
+        elif apir:
             self._command = apir.stop_value.copy()
         self.equipment = Equipment()
         if values["equipment"] == "arm":

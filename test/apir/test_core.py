@@ -2,10 +2,12 @@ import math
 
 import numpy as np
 import pytest
+from apir_support import equation_alone
 from hypothesis import given
 from hypothesis import strategies as st
 
 from apir_shield_ros import APIR
+from apir_shield_ros.apir.tables import joint_row
 from apir_shield_ros.errors import InputError
 
 RANGES = [(-0.5, 1.0), (-3.0421, -0.1518), (0.0, 0.8), (-0.8, 0.0), (0.1, 0.3), (-1e-3, 87.0)]
@@ -61,7 +63,7 @@ def test_euler_leaves_the_limits_where_we_do_not():
     u, command = rng.uniform(-0.5, 1, (300, 1)), rng.normal(0, 10, (300, 1))
     euler = u + 0.02 * slope(apir, u, command)
     assert ((euler < -0.5) | (euler > 1)).sum() > 150
-    unclamped = apir.flow(apir.constants(u), command, 0.02)(u)
+    unclamped = equation_alone(apir, u, command, 0.02)
     assert ((unclamped >= -0.5) & (unclamped <= 1)).all()
 
 
@@ -79,11 +81,11 @@ def test_the_limits_hold_without_the_last_clamp(dtype, gamma, mode, p1, p2, dt, 
     info = np.finfo(dtype)
     sizes = np.array([0, info.tiny, 1e-20, 1e-9, 0.3, 10, 1e4, 1e8, 1e16, 1e30, info.max], dtype)
     commands = np.concatenate([sizes, -sizes])[:, None, None] + apir.neutral.astype(dtype)
-    joints = apir.constants(commands)
+    joints = joint_row(apir, apir.neutral, commands)
     inside = (LOWER + place * SPAN).astype(dtype).clip(joints.lower, joints.upper)
     u = np.stack([joints.lower, joints.upper, joints.neutral, inside])
     with np.errstate(over="raise", invalid="raise", divide="raise"):
-        unclamped = apir.flow(joints, commands, dt)(u)
+        unclamped = equation_alone(apir, u, commands, dt)
         result = apir.step(u, commands, dt)
     rounding = 4 * info.eps * np.maximum(abs(LOWER), abs(UPPER))
     assert ((unclamped >= LOWER - rounding) & (unclamped <= UPPER + rounding)).all()

@@ -6,7 +6,7 @@ from apir_support import EFFORT, POSITION, TWIST, VELOCITY
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apir_shield_ros.apir.limiter import Limiter
+from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.config.apir import apir_schema, apir_settings
 from apir_shield_ros.config.file import read_parameters
 from apir_shield_ros.errors import ConfigError
@@ -71,7 +71,7 @@ def test_inputs_may_share_joints_across_modes_or_a_topic_across_joints():
         (POSITION | {"limits.c.lower": 0}, "unknown parameter 'limits.c.lower'"),
         (POSITION | {"max_rate": True}, "max_rate must be a number; it is True"),
         (POSITION | {"max_rate": "fast"}, "max_rate must be a number"),
-        (POSITION | {"interface": "torque"}, "the choices are: position, velocity, effort"),
+        (POSITION | {"interface": "torque"}, "the choices are: effort, position, velocity"),
         (POSITION | {"joints": ["a", "b", "a"]}, "joints lists 'a' twice"),
         (POSITION | {"joints": "a"}, "joints must be a list of names"),
         (POSITION | {"joints": list(map(str, range(1001)))}, "1001 joints; the limit is 1000"),
@@ -150,4 +150,4 @@ scalars = st.one_of(
 )
 def test_any_values_give_a_limiter_or_a_clear_error(base, changes):
     with contextlib.suppress(ConfigError), np.errstate(all="raise", under="ignore"):
-        assert Limiter(apir_settings(base | changes)).tick(0) is None
+        assert ControlLoop(apir_settings(base | changes)).tick(0) is None

@@ -60,11 +60,11 @@ def test_it_sends_and_shows_what_the_layer_gives():
         assert observation[1:] == pytest.approx([*env.unwrapped.pose, 0, 0])
         layer.reset(start=torch.tensor(env.unwrapped.pose))
         for action in [[3.0, -3.0]] * 5 + [[np.nan, 0.0]] * 6 + [[0.0, 0.2]] * 5:
-            previous, (observation, *_, info) = observation, env.step(action)
+            observation, *_, info = env.step(action)
             expected = layer(torch.tensor(action, dtype=torch.float64))
             for actual in (env.unwrapped.pose, observation[1:3], info["apir_output"]):
                 np.testing.assert_allclose(actual, expected, atol=1e-6)
-            rate = (observation[1:3] - previous[1:3]) / Follower.dt
+            rate = layer.state.change * ARM["rate"]
             np.testing.assert_allclose(observation[3:], rate, atol=1e-5)
 
 

@@ -78,7 +78,7 @@ def test_any_floats_give_outputs_within_the_limits_and_finite_gradients(name, va
     layer = APIRLayer(SOURCES[name], DT, learn_gains=learn)
     sequence = torch.tensor(values).reshape(3, 2).requires_grad_()
     outputs = layer.sequence(sequence)
-    apir, exact = layer.stepper.apir, outputs.detach().double().numpy()
+    apir, exact = layer.plan.apir, outputs.detach().double().numpy()
     assert ((exact >= apir.lower) & (exact <= apir.upper)).all()
     for gradient in torch.autograd.grad(outputs.sum(), (sequence, *layer.parameters())):
         assert gradient.isfinite().all()

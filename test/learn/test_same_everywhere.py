@@ -47,7 +47,7 @@ def commands(steps, hold=1):
 
 def through_layer(values, sequence, modes=None, measured=None, **options):
     layer = APIRLayer(values, DT, **options)
-    if layer.configuration.settings.interface == "position":
+    if layer.configuration.settings.interface.name == "position":
         layer.reset(start=torch.tensor(POSE, dtype=torch.float64))
     measured = measured and torch.tensor(measured, dtype=torch.float64)
     pairs = zip(torch.tensor(sequence), modes or [None] * len(sequence), strict=True)
@@ -58,10 +58,10 @@ def through_limiter(values, sequence, modes=None, measured=None):
     rig, outputs = Rig(values, POSE), []
     for index, command in enumerate(sequence):
         if modes:
-            rig.limiter.on_mode(type("String", (), {"data": modes[index]}), rig.now)
+            rig.select(modes[index])
         rig.send(command.tolist())
         if index == 0 and values["interface"] == "position":
-            assert rig.limiter.tick(rig.now).tolist() == POSE
+            assert rig.tick().tolist() == POSE
         outputs.append(rig.run(DT, pose=measured)[-1])
     return np.array(outputs)
 
@@ -98,9 +98,9 @@ def test_layer_limiter_and_replay_agree_from_one_file(tmp_path, mode):
         BASE | {"interface": "effort", "stop_value": 0.25},
     ],
 )
-def test_every_tick_is_exact_under_any_limits(values):
+def test_the_default_layer_is_exact_under_any_limits(values):
     sequence = commands(40, hold=4)
-    layer = through_layer(values, sequence, every_tick=True)
+    layer = through_layer(values, sequence)
     np.testing.assert_allclose(layer, through_limiter(values, sequence), rtol=0, atol=1e-9)
 
 
@@ -112,24 +112,24 @@ def test_every_tick_is_exact_under_any_limits(values):
         BASE | MODES,
     ],
 )
-def test_every_tick_follows_changes_of_mode(values):
+def test_the_default_layer_follows_changes_of_mode(values):
     sequence = commands(100, hold=20)
     sequence[30:80, 1] = 5.0
     modes = ["work"] * 52 + ["careful"] * 28 + ["rest"] * 8 + ["work"] * 12
-    layer = through_layer(values, sequence, modes, every_tick=True)
+    layer = through_layer(values, sequence, modes)
     assert layer[51, 0] > 0.4
     np.testing.assert_allclose(layer, through_limiter(values, sequence, modes), rtol=0, atol=1e-9)
 
 
 def test_a_blocked_joint_holds_the_output_back_in_both():
     values, sequence = LIMITED | {"max_tracking_error": 0.1}, commands(40, hold=10)
-    layer = through_layer(values, sequence, measured=POSE, every_tick=True)
+    layer = through_layer(values, sequence, measured=POSE)
     assert abs(layer - POSE).max() == pytest.approx(0.1, abs=1e-3)
     limiter = through_limiter(values, sequence, measured=POSE)
     np.testing.assert_allclose(layer, limiter, rtol=0, atol=1e-9)
 
 
 def test_one_tick_a_step_keeps_the_rate_and_the_acceleration():
-    outputs = through_layer(LIMITED, commands(300, hold=15))
+    outputs = through_layer(LIMITED, commands(300, hold=15), every_tick=False)
     assert abs(np.diff(outputs, axis=0)).max() == pytest.approx(2.0 * DT)
     assert abs(np.diff(outputs, 2, axis=0)).max() == pytest.approx(10.0 * DT**2)

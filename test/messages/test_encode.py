@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from apir_shield_ros.apir.settings import Output
+from apir_shield_ros.messages.adapters import OUTPUT_TYPES
 from apir_shield_ros.messages.decode import Decoder
-from apir_shield_ros.messages.encode import Output, build_message
-from apir_shield_ros.messages.types import OUTPUT_TYPES
+from apir_shield_ros.messages.encode import build_message
 
 
 @pytest.mark.parametrize("message_type", OUTPUT_TYPES)
@@ -22,10 +23,10 @@ def test_patched_bytes_are_the_message_that_rclpy_would_build(ros_environment, m
         )
         assert message == build_message(new_message, output, np.array(values), stamp)
         reading = Decoder(message_type, joints, "velocity").decode(message)
-        assert reading.values[np.argsort(reading.slots)].tolist() == values
+        assert reading.values[np.argsort(np.arange(3)[reading.slots])].tolist() == values
     if message_type.endswith("JointTrajectory"):
         (point,) = message.points
-        assert (reading.stamp, point.time_from_start.nanosec) == (0, 4_000_000)
+        assert (reading.stamp, point.time_from_start.nanosec) == (None, 4_000_000)
         assert not point.velocities
 
 

@@ -29,7 +29,7 @@ from replay_support import (
 
 from apir_shield_ros import APIR
 from apir_shield_ros.errors import InputError
-from apir_shield_ros.messages.types import OUTPUT_TYPES
+from apir_shield_ros.messages.adapters import OUTPUT_TYPES
 from apir_shield_ros.replay import apir_stage, player, replay
 from apir_shield_ros.replay.types import serialize
 from apir_shield_ros.replay.writer import BagWriter
@@ -220,15 +220,15 @@ def test_thresholds_fail_the_run(run):
 
 @pytest.mark.parametrize("fault", [1.5, math.nan, -0.5])
 def test_a_limiter_that_broke_a_range_or_rate_would_fail_the_run(run, monkeypatch, fault):
-    advance = apir_stage.Limiter.run_period
+    advance = apir_stage.ControlLoop.run_period
 
     def broken(self, time):
         output = advance(self, time)
         return np.array([0.5, fault]) if time == EPOCH + 10**9 else output
 
-    monkeypatch.setattr(apir_stage.Limiter, "run_period", broken)
+    monkeypatch.setattr(apir_stage.ControlLoop, "run_period", broken)
     result = run(commands(array(0.5, 0.5), 0, 2), VELOCITY | {"max_rate": 5})
-    assert "broke a joint's range or rate" in result.failures[0]
+    assert "broke a limit" in result.failures[0]
 
 
 def test_an_earlier_result_is_matched_by_joint_name_and_within_the_tolerance(run):

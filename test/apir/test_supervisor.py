@@ -4,7 +4,7 @@ from apir_support import EFFORT, POSITION, TWIST, VELOCITY, Rig, joint_state, mo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apir_shield_ros.apir.limiter import STOP_REPEATS
+from apir_shield_ros.apir.supervisor import STOP_REPEATS
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.types import JOINT_STATE
@@ -25,9 +25,9 @@ class TestStart:
         assert not len(rig.run(1))
         assert not len(rig.run(1, [np.nan, 0]))
         assert rig.status == "waiting: no fresh command from policy"
-        assert not rig.limiter.driving
+        assert not rig.supervisor.driving
         close(rig.run(0.01, [1, -1]), [[0.02, -0.02]])
-        assert (rig.status, rig.limiter.driving) == ("driving", True)
+        assert (rig.status, rig.supervisor.driving) == ("driving", True)
 
     def test_an_effort_starts_from_its_stop_value(self):
         close(Rig(EFFORT).run(0.01, [1, -1]), [[0.27, 0.23]])
@@ -35,12 +35,12 @@ class TestStart:
     def test_positions_wait_until_every_joint_is_measured(self):
         rig = Rig(POSITION)
         assert not len(rig.run(1, [0, 0]))
-        rig.limiter.on_measurement(joint_state(["b"], [0.7]), rig.now)
+        rig.receiver.on_measurement(joint_state(["b"], [0.7]), rig.now)
         assert not len(rig.run(0.1, [0, 0]))
         assert rig.status == "waiting: no fresh position of a"
-        rig.limiter.on_measurement(joint_state(["wheel", "a"], [5, -0.2]), rig.now)
+        rig.receiver.on_measurement(joint_state(["wheel", "a"], [5, -0.2]), rig.now)
         close(rig.run(0.02, [0, 0]), [[-0.2, 0.7], [-0.18, 0.68]])
-        assert not rig.limiter.needs_measurements
+        assert not rig.supervisor.needs_measurements
 
     def test_a_measured_pose_alone_starts_nothing(self):
         rig = Rig(POSITION)
@@ -55,7 +55,7 @@ class TestStart:
     def test_state_is_matched_by_name_and_velocities_are_not_read(self):
         rig = Rig(POSITION | {"joints": list("123456")})
         state = joint_state(list("124536"), [0.1, 0.2, 0.4, 0.5, 0.3, 0.6], [np.nan] * 6)
-        assert rig.limiter.on_measurement(state, rig.now) is None
+        assert rig.receiver.on_measurement(state, rig.now) is None
         close(rig.run(0.01, [0] * 6), [[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]])
 
     def test_other_publishers_states_are_no_fault_but_broken_ones_are(self):
@@ -67,9 +67,9 @@ class TestStart:
             joint_state(["a", "b"], [0.0]),
             joint_state(["a", "b"], [0, 0], stamp=rig.now - SECOND),
         ):
-            rig.limiter.on_measurement(state, rig.now)
+            rig.receiver.on_measurement(state, rig.now)
         assert not len(rig.run(0.1, [0, 0]))
-        assert set(rig.limiter.refusals) == {
+        assert set(rig.loop.refusals) == {
             "joint_states: wrong length",
             "joint_states: old stamp",
         }
@@ -84,7 +84,7 @@ class TestStart:
     def test_reactivation_starts_at_the_new_pose_and_forgets_the_command(self):
         rig = Rig(POSITION, pose=[0, 0])
         rig.run(1, [0.2, 0.2], pose=[0.2, 0.2])
-        close(list(rig.limiter.stop())[-1], [0.2, 0.2])
+        close(rig.deactivate()[-1], [0.2, 0.2])
         assert not len(rig.run(0.05, pose=[1, 1]))
         close(rig.run(0.01, [0, 0]), [[1, 1]])
 
@@ -103,8 +103,11 @@ class TestTimeout:
         assert (path[:10] == [0.5, -0.5]).all()
         close(path[10], [0.48, -0.48])
         assert (path[35:] == 0).all()
-        assert (rig.status, rig.limiter.timeouts) == ("timed out: no fresh command from policy", 1)
-        assert not rig.limiter.driving
+        assert (rig.status, rig.supervisor.timeouts) == (
+            "timed out: no fresh command from policy",
+            1,
+        )
+        assert not rig.supervisor.driving
 
     def test_an_effort_without_a_rate_stops_at_once(self):
         rig = Rig(EFFORT | {"max_rate": np.inf})
@@ -155,36 +158,36 @@ class TestTimeout:
         path = rig.run(2)
         assert (path[:, 0] == 0).sum() == STOP_REPEATS
         assert not path[-1].any()
-        assert not list(rig.limiter.stop())
+        assert not rig.deactivate()
         assert len(rig.run(0.1, [0.5, 0.5])) == 10
 
     def test_stopping_ramps_and_repeats_the_stop(self):
         rig = Rig(VELOCITY | {"max_slowdown_rate": 10, "p2": np.inf})
-        assert not list(rig.limiter.stop())
+        assert not rig.deactivate()
         rig.run(1, [0.25, 0])
-        close([a for a, _ in rig.limiter.stop()], [0.15, 0.05] + [0] * (1 + STOP_REPEATS))
-        assert not rig.limiter.driving
+        close([a for a, _ in rig.deactivate()], [0.15, 0.05] + [0] * (1 + STOP_REPEATS))
+        assert not rig.supervisor.driving
         assert not len(rig.run(1))
 
     def test_stopping_is_not_cut_short_by_the_option_to_fall_silent(self):
         rig = Rig(VELOCITY | {"output.silent_when_stopped": True})
         rig.run(1, [0.5, 0.5])
-        assert not list(rig.limiter.stop())[-1].any()
+        assert not rig.deactivate()[-1].any()
 
     def test_stopping_brakes_a_position_and_does_not_finish_a_walk_back(self):
         rig = Rig(POSITION | {"max_acceleration": 10}, pose=[1, 0])
         rig.run(0.01, [1, 0])
         rig.retune({"limits.a.upper": 0})
-        path = np.concatenate([rig.run(0.1, [1, 0]), list(rig.limiter.stop())])[:, 0]
+        path = np.concatenate([rig.run(0.1, [1, 0]), rig.deactivate()])[:, 0]
         assert abs(np.diff(path, 2)).max() <= 10 * 0.01**2 + 1e-12
         assert path[-1] == path[-2] == pytest.approx(0.9)
 
     def test_after_a_watchdogs_stop_it_goes_on_from_there(self):
         rig = Rig(EFFORT)
-        rig.limiter.resume_from_stop(rig.now)
+        rig.watchdog_stop()
         rig.run(1, [1, 1])
-        rig.limiter.resume_from_stop(rig.now)
-        assert not rig.limiter.driving
+        rig.watchdog_stop()
+        assert not rig.supervisor.driving
         close(rig.run(0.03, [1, 1])[:, 0], [0.25, 0.27, 0.29])
 
 
@@ -195,7 +198,7 @@ class TestBadMessages:
         assert rig.send([1, np.nan]).cause == "not finite"
         assert str(rig.send([np.inf, 1])) == "'a' is inf"
         close(rig.run(0.05)[-1], [0.3, 0.3])
-        assert rig.limiter.refusals == {"policy: not finite": 2}
+        assert rig.loop.refusals == {"policy: not finite": 2}
         assert not rig.run(1, [np.nan, 0.3])[-1].any()
 
     def test_a_twist_with_nan_in_any_axis(self):
@@ -212,7 +215,7 @@ class TestBadMessages:
         rig = Rig(VELOCITY | {"joints": legs("FR FL RR RL")} | inputs)
         close(rig.run(2, list(range(12)))[-1] * 100, [3, 4, 5, 50, 1, 2, 9, 10, 11, 6, 7, 8])
         rig.send([0] * 11)
-        assert rig.limiter.refusals.last == "policy: 11 values for 12 joints"
+        assert rig.loop.refusals.last == "policy: 11 values for 12 joints"
 
     @pytest.mark.parametrize(
         ("names", "values", "age", "cause"),
@@ -261,11 +264,11 @@ class TestModes:
         rig.run(0.01, [1, 1], mode_name="careful")
         close(rig.run(1.5, [1, 1])[-1], [0.4, 1])
         assert not rig.run(0.6, [1, 1])[-1].any()
-        assert (rig.status, rig.limiter.limits.upper[0]) == ("timed out: no fresh mode", 0.4)
+        assert (rig.status, rig.loop.limits.upper[0]) == ("timed out: no fresh mode", 0.4)
         rig.run(1, [1, 1], mode_name="work")
-        assert "did you mean 'work'" in str(rig.limiter.on_mode(mode("wrok"), rig.now))
+        assert "did you mean 'work'" in str(rig.receiver.on_mode(mode("wrok"), rig.now))
         assert not rig.run(0.6, [1, 1])[-1].any()
-        assert rig.limiter.timeouts == 2
+        assert rig.supervisor.timeouts == 2
 
     def test_a_joint_that_no_input_drives_in_this_mode_is_no_timeout(self):
         rig = Rig(VELOCITY | MODES | {"inputs.policy.joints": ["b"]})
@@ -280,15 +283,15 @@ class TestModes:
         assert not rig.run(1, mode_name="careful")[-1].any()
         assert not rig.run(1, mode_name="work").any()
         close(rig.run(1, [-1, -1], mode_name="careful", source="stand")[-1], [-0.5, -0.5])
-        timeouts = rig.limiter.timeouts
+        timeouts = rig.supervisor.timeouts
         assert not rig.run(1, mode_name="rest")[-1].any()
         assert rig.status == "waiting: no input is obeyed in mode rest"
-        assert rig.limiter.timeouts == timeouts
+        assert rig.supervisor.timeouts == timeouts
 
     def test_a_mode_that_comes_back_between_two_ticks_revives_nothing(self):
         rig = Rig(VELOCITY | MODES | {"command_timeout": 60})
         rig.run(1, [1, 1], mode_name="work")
-        rig.limiter.on_mode(mode("nonsense"), rig.now)
+        rig.receiver.on_mode(mode("nonsense"), rig.now)
         assert not rig.run(1, mode_name="work")[-1].any()
 
     def test_an_input_obeyed_in_both_modes_goes_on(self):
@@ -306,7 +309,7 @@ class TestTracking:
     def test_a_blocked_joint_keeps_the_output_near_it(self):
         rig = Rig(TRACKING)
         close(rig.run(2, [1, -1], pose=[0.1, 0.1])[-1], [0.3, -0.1])
-        assert (rig.limiter.needs_measurements, rig.status) == (True, "driving")
+        assert (rig.supervisor.needs_measurements, rig.status) == (True, "driving")
 
     def test_a_joint_moved_by_hand_draws_a_held_output_along_but_not_past_a_limit(self):
         rig = Rig(TRACKING | MODES)
@@ -341,7 +344,7 @@ class TestTracking:
     def test_a_coarse_clock_does_not_escape_it(self):
         rig = Rig(TRACKING | SIM | {"command_timeout": 1})
         for _ in range(10):
-            output = rig.limiter.tick(rig.now)
+            output = rig.loop.tick(rig.now)
             rig.measure([0, 0])
             rig.send([1, 1])
             rig.now += 3 * SECOND // 10
@@ -349,7 +352,7 @@ class TestTracking:
 
     def test_a_measurement_that_was_overtaken_is_ignored(self):
         rig = Rig(POSITION, pose=[0.5, 0.5])
-        rig.limiter.on_measurement(joint_state(["a"], [0.0], stamp=rig.now - 1), rig.now)
+        rig.receiver.on_measurement(joint_state(["a"], [0.0], stamp=rig.now - 1), rig.now)
         close(rig.run(0.01, [0, 0]), [[0.5, 0.5]])
 
     def test_tracking_switched_on_later_waits_for_a_new_measurement(self):
@@ -373,7 +376,7 @@ class TestSmoothness:
         assert abs(np.diff(drive({})[0], 2, axis=0)).max() * 1000**2 > 1000
         path, rig = drive({"max_acceleration": 10})
         assert abs(np.diff(path, 2, axis=0)).max() * 1000**2 < 10 + 1e-6
-        settled = rig.limiter.settings.apir.equilibrium([1e9, 0.5])
+        settled = rig.loop.settings.apir.equilibrium([1e9, 0.5])
         assert (path <= settled + 1e-12).all()
         close(path[-1], settled)
         assert path[960, 0] > 0.999  # 1.5 / 2 + 2 / 10 s is the least that the limits allow
@@ -482,12 +485,12 @@ class TestRetune:
     def test_neutral_moves_only_when_asked(self):
         rig = Rig(POSITION | {"command_mode": "direct", "lower": -3, "upper": -1})
         rig.retune({"limits.a.upper": -1.5})
-        assert rig.limiter.settings.apir.neutral.tolist() == [-2, -2]
+        assert rig.loop.settings.apir.neutral.tolist() == [-2, -2]
         assert rig.values["limits.a.neutral"] == -2
         with pytest.raises(ConfigError, match="joint 'a': neutral is -2, but must lie within"):
             rig.retune({"limits.a.upper": -2.5})
         rig.retune({"limits.a.upper": -2.5, "limits.a.neutral": -2.6})
-        assert rig.limiter.settings.apir.neutral.tolist() == [-2.6, -2]
+        assert rig.loop.settings.apir.neutral.tolist() == [-2.6, -2]
 
 
 class TestTime:
@@ -495,9 +498,9 @@ class TestTime:
     def test_the_path_is_the_same_whatever_the_rate_of_the_clock(self, clock_rate):
         def drive(steps):
             rig = Rig(VELOCITY | SIM | {"p2": 1, "command_timeout": 0.9})
-            rig.limiter.tick(rig.now)
+            rig.loop.tick(rig.now)
             rig.send([1, -1])
-            ticks = [rig.limiter.tick(rig.now + SECOND * (k + 1) // steps) for k in range(steps)]
+            ticks = [rig.loop.tick(rig.now + SECOND * (k + 1) // steps) for k in range(steps)]
             return [output for output in ticks if output is not None]
 
         outputs = drive(clock_rate)
@@ -511,17 +514,17 @@ class TestTime:
             for command in ([1, -1], [0.3, 2], [-4, 0]):
                 rig.send(command)
                 if prepares:
-                    rig.limiter.prepare()
+                    rig.supervisor.prepare()
                 outputs += rig.run(0.15).tolist()
-            return outputs, rig.limiter.timeouts
+            return outputs, rig.supervisor.timeouts
 
         assert drive(True) == drive(False)
 
     def test_a_paused_clock_sends_nothing(self):
         rig = Rig(VELOCITY | SIM)
         rig.run(1, [1, 1])
-        assert rig.limiter.tick(rig.now) is None
-        assert rig.limiter.next_tick == rig.now + rig.period
+        assert rig.loop.tick(rig.now) is None
+        assert rig.loop.next_tick == rig.now + rig.period
 
     @pytest.mark.parametrize(("clock", "seconds"), [(SIM, 60), ({}, 60), ({}, 0.05), ({}, 0.01)])
     def test_after_a_stall_there_is_no_burst_and_no_leap(self, clock, seconds):
@@ -530,8 +533,8 @@ class TestTime:
         rig.now += round(seconds * SECOND)
         after = rig.run(0.01, [1, 1])
         close(after - before, [[0.02 if seconds < 0.1 else -0.02] * 2])
-        assert rig.limiter.tick(rig.now + 1) is None
-        assert rig.limiter.missed_ticks == seconds * 100
+        assert rig.loop.tick(rig.now + 1) is None
+        assert rig.loop.schedule.missed_ticks == seconds * 100
 
     def test_commands_that_queued_during_a_stall_are_not_obeyed(self):
         rig = Rig(VELOCITY)

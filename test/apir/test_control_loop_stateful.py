@@ -1,15 +1,16 @@
 """Random commands, silences, retunes, modes and clock jumps never break a limit or a rate."""
 
 import numpy as np
-from apir_support import EFFORT, POSITION, VELOCITY, Rig, joint_state
+from apir_support import EFFORT, POSITION, VELOCITY, Rig
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
+from apir_shield_ros.apir.audit import Audit
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.errors import ConfigError
 
-DT, ROUNDING = 0.01, 1e-11
+DT = 0.01
 MODES = {
     "modes": ["work", "careful"],
     "profiles.careful.a.upper": 0.4,
@@ -39,67 +40,50 @@ numbers = st.one_of(st.floats(-3, 3), st.floats(-3, 3), st.floats())
 ticks = st.integers(1, 60)
 
 
-class LimiterMachine(RuleBasedStateMachine):
+class ControlLoopMachine(RuleBasedStateMachine):
     @initialize(base=st.sampled_from(BASES), command_mode=st.sampled_from(["direct", "target"]))
     def start(self, base, command_mode):
         command_mode = "target" if "scale_together" in base else command_mode
         self.rig = Rig(base | MODES | {"command_mode": command_mode})
-        self.mode, self.pose = "work", [0.0, 0.0]
-        self.forget()
+        self.mode, self.pose, self.last = "work", [0.0, 0.0], None
+        self.audit = Audit(self.rig.settings)
+        self.holds = self.rig.settings.interface.holds
+        self.start_afresh()
 
-    def forget(self):
-        self.last = self.rig.limiter.settings.stop_value
-        self.change = np.zeros(2)
-        self.earlier = []
+    def start_afresh(self):
+        """The next output is a measured pose, or follows the stop value."""
+        self.audit.use(self.rig.settings, None)
+        self.last = None if self.holds else self.rig.settings.stop_value
+        self.audit.restart(self.last)
 
-    def check(self, output):
-        """A limit binds from the moment at which the output is inside it and able to stay so."""
-        limits = self.rig.limiter.limits
-        assert np.isfinite(output).all()
+    def check(self, output, measured=np.nan):
+        supervisor, own = self.rig.supervisor, self.rig.settings.limits
         if self.last is None:
-            own = self.rig.limiter.settings.limits
+            self.start_afresh()
             assert ((own.lower <= output) & (output <= own.upper)).all()
-            self.last, self.earlier = output, [own]
-            return
-        last, change = self.last, output - self.last
-        bend = limits.max_acceleration * DT**2
-        slowest = np.maximum(abs(self.change) - bend, 0)
-        brakes = [np.arange(v, 0, -b).sum() if v else 0 for v, b in zip(slowest, bend, strict=True)]
-        reach = last + np.sign(self.change) * brakes
-        floor, ceiling = np.minimum(limits.lower, last), np.maximum(limits.upper, last)
-        able = (floor - ROUNDING <= reach) & (reach <= ceiling + ROUNDING)
-        comfortably = (floor + ROUNDING < reach) & (reach < ceiling - ROUNDING)
-        settled = comfortably & (floor == limits.lower) & (ceiling == limits.upper)
-        if settled.all() or not self.change.any():
-            self.earlier = []
-        if not self.earlier or self.earlier[-1] is not limits:
-            self.earlier.append(limits)
-        assert ((floor <= output) & (output <= ceiling))[able].all()
-        assert (output >= np.minimum(last, np.min([x.lower for x in self.earlier], 0))).all()
-        assert (output <= np.maximum(last, np.max([x.upper for x in self.earlier], 0))).all()
-        hardest = np.max([x.max_acceleration for x in self.earlier], 0) * DT**2
-        assert (abs(change - self.change) <= np.where(comfortably, bend, hardest) + ROUNDING).all()
-        rate = limits.max_rate
-        if self.rig.values["interface"] == "velocity":
-            slowdown = limits.max_slowdown_rate
-            crossing = np.where(output * last < 0, np.maximum(rate, slowdown), rate)
-            rate = np.where((abs(output) < abs(last)) & (output * last >= 0), slowdown, crossing)
-        assert (abs(change) <= np.maximum(rate * DT, slowest) + ROUNDING).all()
-        self.last, self.change = output, change
+            self.audit.restart(output)
+        self.audit.use(self.rig.settings, supervisor.mode.name, not supervisor.forced)
+        broken = self.audit.check([output], measured=measured)
+        assert not [rule for rule, flags in broken.items() if flags.any()]
+        self.last = output
 
     def run(self, count, command=None, fresh=True):
         for _ in range(count):
             others = {"pose": self.pose, "mode_name": self.mode} if fresh else {}
             blind = "no fresh positions" in self.rig.status
+            was_latched = self.rig.status.startswith("latched")
             outputs = self.rig.run(DT, command, **others)
-            if blind and (not len(outputs) or outputs[0].tolist() == self.clipped_pose()):
-                self.forget()  # it has started afresh from a measurement
+            assert self.rig.status.startswith("latched") == was_latched
+            restarted = blind and len(outputs) and outputs[0].tolist() == self.clipped_pose()
+            if restarted or not self.rig.supervisor.started:
+                self.start_afresh()
             for output in outputs:
-                self.check(output)
+                sees = self.rig.supervisor.blind_since is None and not self.rig.supervisor.forced
+                self.check(output, self.rig.supervisor.measurements.positions if sees else np.nan)
                 self.pose = output.tolist()
 
     def clipped_pose(self):
-        own = self.rig.limiter.settings.limits
+        own = self.rig.settings.limits
         return np.clip(self.pose, own.lower, own.upper).tolist()
 
     @rule(count=ticks, command=st.lists(numbers, min_size=2, max_size=2))
@@ -124,43 +108,57 @@ class LimiterMachine(RuleBasedStateMachine):
 
     @rule(key=st.sampled_from(list(RETUNES)), data=st.data())
     def retune(self, key, data):
-        before = self.rig.limiter.settings
+        before = self.rig.settings
         try:
             self.rig.retune({key: data.draw(RETUNES[key])})
         except ConfigError:
-            assert self.rig.limiter.settings is before
+            assert self.rig.settings is before
 
     @rule(seconds=st.sampled_from([-50, 0.03, 0.5, 60]))
     def jump(self, seconds):
         self.run(1)
         self.rig.now += round(seconds * SECOND)
-        self.rig.limiter.on_measurement(joint_state([]), self.rig.now)
-        if self.rig.values["interface"] == "position":
-            if seconds < 0:
-                self.forget()
-            elif seconds > 0.1:  # the joints have stood still
-                self.change = np.zeros(2)
+        self.rig.supervisor.see(self.rig.now)
+        if self.holds and seconds < 0:
+            self.start_afresh()
+        elif self.holds and seconds > 0.3 and self.last is not None:  # the joints have stood still
+            self.audit.restart(self.last)
+
+    @rule(count=ticks, before_reset=ticks)
+    def stop_and_reset(self, count, before_reset):
+        self.rig.supervisor.latch()
+        self.run(before_reset, [9, -9])
+        self.rig.supervisor.reset()
+        if not self.rig.supervisor.started:
+            self.start_afresh()
+        self.run(count, [9, -9])
 
     @rule()
     def deactivate(self):
-        for output in self.rig.limiter.stop():
+        supervisor, outputs = self.rig.supervisor, []
+        supervisor.deactivate(0)
+        while (output := self.rig.loop.tick_deactivation(0)) is not None:
             self.check(output)
-        stop = self.rig.limiter.settings.stop_value
-        assert not self.change.any()
-        assert stop is None or (self.last == stop).all()
-        self.forget()
+            outputs.append(output)
+        if outputs:
+            stop = outputs[-2] if self.holds else self.rig.settings.stop_value
+            assert (outputs[-1] == stop).all()
+        self.start_afresh()
 
     def teardown(self):
         """Left alone for long enough, the output is inside the limits in force."""
-        if hasattr(self, "rig") and self.earlier:
+        if hasattr(self, "rig") and self.last is not None:
             self.pose = self.last.tolist()
             for _ in range(60):
-                limits = self.rig.limiter.limits
-                if ((limits.lower <= self.last) & (self.last <= limits.upper)).all():
+                limits = self.rig.loop.limits
+                if (
+                    self.last is None
+                    or (np.clip(self.last, limits.lower, limits.upper) == self.last).all()
+                ):
                     return
                 self.run(20)
             raise AssertionError(f"{self.last} never came back inside {limits}")
 
 
-TestLimiter = LimiterMachine.TestCase
-TestLimiter.settings = settings(max_examples=100, stateful_step_count=30)
+TestControlLoop = ControlLoopMachine.TestCase
+TestControlLoop.settings = settings(max_examples=100, stateful_step_count=30)

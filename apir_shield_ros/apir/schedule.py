@@ -1,0 +1,44 @@
+"""Which periods a tick has to run: one on time, all that a simulator's clock passed, or none."""
+
+from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.clock import FOREVER, SECOND, TickGrid
+
+MAX_CLOCK_STEP = SECOND
+"""The longest step of simulated time that is followed period by period; more is a jump."""
+
+
+class Schedule:
+    """Whole periods from the first tick on, in nanoseconds."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._rate = settings.rate
+        # A real driver would see missed periods that are made up as one leap.
+        self.catches_up_within = MAX_CLOCK_STEP if settings.use_sim_time else -1
+        self.missed_ticks = 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Count from the next tick."""
+        self.grid: TickGrid | None = None
+        self.due = FOREVER
+        """When the next period is due; FOREVER until the first tick."""
+
+    def skip(self, periods: int) -> None:
+        """Count the next periods as run."""
+        assert self.grid is not None
+        self.grid.skip(periods)
+        self.due = self.grid.due
+
+    def periods(self, now: int, early: int) -> list[int]:
+        """The times of the periods to run now. One that is due within `early` counts as due."""
+        if (grid := self.grid) is None:
+            grid = self.grid = TickGrid(self._rate, now)
+        due = grid.due
+        ticks = grid.advance(now + early)
+        self.due = grid.due
+        if len(ticks) == 1:
+            return [due]
+        if not ticks or now - due <= self.catches_up_within:
+            return [grid.time(index) for index in ticks]
+        self.missed_ticks += len(ticks) - 1
+        return [now]

@@ -1,0 +1,318 @@
+"""Every decision to start, to obey or to stop, as named states and their causes.
+
+    WAITING, CANNOT_START -> DRIVING    a command, and for an interface that holds a pose
+    DRIVING <-> TIMED_OUT               commands, the mode or measurements fail, or come back
+    any -> LATCHED -> STOPPING          `latch`, then `reset`
+    any -> STOPPING -> WAITING          a reset or a deactivation, once the joints are at rest
+
+Times are in nanoseconds: `now` and `time` on the limiter's clock, and `steady` on one that neither
+pauses nor jumps.
+"""
+
+from enum import Enum, auto
+
+from apir_shield_ros.apir.commands import Commands
+from apir_shield_ros.apir.measurements import Measurements
+from apir_shield_ros.apir.mode import Mode
+from apir_shield_ros.apir.schedule import Schedule
+from apir_shield_ros.apir.setpoint import Setpoint
+from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.apir.status import Cause, State, Status
+from apir_shield_ros.apir.watchdog import Heartbeat
+from apir_shield_ros.arrays import Floats, Slots
+from apir_shield_ros.clock import BACKLOG_TIME, EARLIEST, FOREVER, NEVER, SECOND, time_of
+from apir_shield_ros.errors import MessageError, suggest
+
+LONGEST_BLIND_HOLD = 2 * SECOND
+"""How long a tracked position is still sent after its measurement went stale."""
+LONGEST_DEACTIVATION = 8 * SECOND
+"""Launch kills a process 10 s after it has asked it to end."""
+STOP_REPEATS = 3
+"""How often a completed stop is sent before silence, since subscribers may drop a message."""
+
+_DRIVING = Status(State.DRIVING)
+_INTERRUPTIONS = {
+    Cause.STALL: "the loop stalled",
+    Cause.REWIND: "the clock went back",
+    Cause.WATCHDOG: "the heartbeat lapsed",
+}
+
+
+class Verdict(Enum):
+    """What a period is to send."""
+
+    NOTHING = auto()
+    START = auto()
+    NEXT_OUTPUT = auto()
+
+
+class Supervisor:
+    """Hears every event, and tells the setpoint what to hold.
+
+    The `on_` methods act at the time last given to `see`, and raise MessageError for what they
+    refuse. A period needs `review` only if `must_review` is set, or after `review_at`.
+    """
+
+    def __init__(self, settings: Settings, setpoint: Setpoint, schedule: Schedule) -> None:
+        self.settings, self._setpoint, self._schedule = settings, setpoint, schedule
+        self.commands, self.measurements = Commands(settings), Measurements(settings)
+        self.mode, self.heartbeat = Mode(settings), Heartbeat()
+        self.now, self._ignore_until = EARLIEST, NEVER
+        self.review_at = self._cut_short_at = FOREVER
+        self.timeouts = self._stops_sent = 0
+        self.restarts = 0
+        """How often the output was set at once, to a start or to a stop, and not by a tick."""
+        self.blind_since: int | None = None
+        """Since when a tracked joint has had no fresh measurement."""
+        self.status = Status(State.WAITING)
+        self.forced: Status | None = None
+        """A stop of all joints that no message can end."""
+        self._interrupted_by: Cause | None = None
+        self._start_afresh()
+
+    def see(self, now: int) -> None:
+        """The time of a tick or a message, which shows a rewind or a stall."""
+        lateness, holds = now - self._schedule.due, self.settings.interface.holds
+        if now < self.now:
+            self._forget_the_past()
+            self._interrupted_by = Cause.REWIND
+            if holds:  # a velocity or an effort is still applied, so it ramps to its stop instead
+                self.started = False
+        elif lateness > self.commands.timeout and self._is_stall(now, lateness):
+            self._interrupt(now, Cause.STALL, has_stopped=holds)
+        self.now = now
+
+    def on_command(self, name: str, slots: Slots, values: Floats, stamp: int | None) -> None:
+        """Values for some of an input's joints."""
+        commands, mode, now = self.commands, self.mode, self.now
+        commands.require_finite(name, slots, values)
+        sent = time_of(stamp, now, self.settings.command_timeout)
+        listening = self._ignore_until <= now <= mode.fresh_until and not self.forced
+        if listening and commands.obeys(name, mode.name):
+            commands.take(name, slots, values, sent, stamp is not None)
+            self._interrupted_by, self.must_review = None, True
+
+    def on_measurement(self, slots: Slots, positions: Floats, stamp: int | None) -> None:
+        """Some joints' positions."""
+        if self.now >= self._ignore_until:
+            measured = time_of(stamp, self.now, self.settings.measurement_timeout)
+            self.measurements.take(slots, positions, measured)
+            self.must_review = True
+
+    def on_mode(self, name: str) -> None:
+        """The shield's mode. An unknown one is a timeout."""
+        mode, known, self.must_review = self.mode, self.settings.modes, True
+        if name not in known or self.now > mode.fresh_until:
+            self.commands.forget()
+        if name not in known:
+            mode.forget()
+            detail = f"'{name:.80}' is not in modes; {suggest(name, known)}"
+            raise MessageError("unknown mode", detail)
+        if self.now >= self._ignore_until:  # a queued mode is the best guess, but no sign of life
+            mode.confirm(self.now)
+        if name != mode.name:
+            self.commands.change_mode(mode.name, name)
+            mode.name = name
+            self._setpoint.select(name)
+
+    def retune(self, settings: Settings) -> None:
+        """Use new limits, gains, profiles and timeouts from the next tick."""
+        if self.now > self.mode.fresh_until:
+            self.mode.forget()  # a longer timeout must not revive it
+        self.settings, self.must_review = settings, True
+        for part in (self.commands, self.measurements, self.mode):
+            part.use(settings)
+        self._setpoint.use(settings, self.mode.name)
+
+    def latch(self) -> None:
+        """Stop all joints, and obey no command until `reset`."""
+        self._force(Status(State.LATCHED, Cause.REQUEST, "a stop was asked for; reset to go on"))
+
+    def reset(self) -> None:
+        """End a latch. The joints start afresh, once its stop is complete."""
+        if self.status.state is State.LATCHED:
+            self._force(Status(State.STOPPING, Cause.RESET, "it was reset before it was at rest"))
+            self._review_forced_stop()
+
+    def deactivate(self, steady: int) -> None:
+        """Stop all joints, for as long as `goes_on_deactivating`, and then start afresh."""
+        if self.falls_silent and self._stops_sent >= STOP_REPEATS:
+            self.started = False
+        self._force(Status(State.STOPPING, Cause.DEACTIVATION, "it is being deactivated"))
+        self._cut_short_at, self._stops_sent = steady + LONGEST_DEACTIVATION, 0
+
+    def goes_on_deactivating(self, steady: int) -> bool:
+        """Whether a deactivation needs one more output."""
+        if self.driving and steady > self._cut_short_at:
+            self._restart_at(self._setpoint.stop)
+        if not self.driving:
+            self._stops_sent += 1
+        if self.started and self._stops_sent <= STOP_REPEATS:
+            return True
+        self._forget_the_past()
+        self._start_afresh()
+        return False
+
+    def presumes_watchdog_stop(self, now: int, steady: int) -> bool:
+        """Whether a watchdog may have stopped the joints. If so, the output goes on from there."""
+        if lapsed := self.heartbeat.has_lapsed(steady):
+            self._interrupt(now, Cause.WATCHDOG, has_stopped=True)
+        return lapsed
+
+    def review(self, time: int) -> Verdict:
+        """Bring the state up to date for the period that ends at `time`."""
+        measurements = self.measurements
+        if self.forced:
+            self._review_forced_stop()
+        elif self.started and (measurements.changed or time > measurements.fresh_until):
+            self._review_measurements(time)
+        halt = self.forced or self._reason_to_halt(time)
+        if halt:
+            self.commands.forget()
+        verdict = Verdict.NEXT_OUTPUT if self.started else self._try_to_start(time, halt)
+        if verdict is not Verdict.NOTHING:
+            self._review_commands(time, halt)
+        self.must_review = halt is not None or verdict is not Verdict.NEXT_OUTPUT
+        self.review_at = min(
+            self.commands.fresh_until, measurements.fresh_until, self.mode.fresh_until
+        )
+        return verdict
+
+    def prepare(self) -> None:
+        """Do now the work that new messages would cause in the next tick. No output changes."""
+        if self.must_review and self.status is _DRIVING and self.now <= self.review_at:
+            self.review(self.now)
+
+    def has_fallen_silent(self) -> bool:
+        """For each output while `falls_silent`: whether the stop has been sent often enough."""
+        self._stops_sent = 0 if self.driving else self._stops_sent + 1
+        return self._stops_sent > STOP_REPEATS
+
+    def steady_until(self, name: str) -> int:
+        """Until when there is nothing to decide, as long as this input goes on sending in time."""
+        commands = self.commands
+        obeyed = self.status is _DRIVING and commands.obeys(name, self.mode.name)
+        if self.must_review or not obeyed:
+            return NEVER
+        others = commands.fresh_without(name)
+        return min(others, self.measurements.fresh_until, self.mode.fresh_until)
+
+    @property
+    def driving(self) -> bool:
+        """Whether the driver has been told anything but the stop, or is about to be."""
+        return self.started and (self.commands.driven_count > 0 or not self._setpoint.at_rest)
+
+    @property
+    def needs_measurements(self) -> bool:
+        """Whether `on_measurement` can have any effect at present."""
+        will_start = not self.started or self.forced is not None
+        return self.settings.interface.holds and (will_start or len(self.measurements.tracked) > 0)
+
+    def _is_stall(self, now: int, lateness: int) -> bool:
+        return now > self.now and lateness > self._schedule.catches_up_within
+
+    def _try_to_start(self, time: int, halt: Status | None) -> Verdict:
+        self.commands.refresh(time)
+        obstacle = self.forced or self._obstacle_to_start(time) or halt
+        if obstacle or not self.commands.driven_count:
+            self.status = obstacle or self._command_status(State.WAITING)
+            return Verdict.NOTHING
+        self.started = self.commands.changed = True
+        if not self.settings.interface.holds:
+            self._restart_at(self.settings.stop_value)
+            return Verdict.NEXT_OUTPUT
+        self._restart_at(self.measurements.start())
+        self.blind_since = None
+        self._review_measurements(time)
+        return Verdict.START
+
+    def _obstacle_to_start(self, time: int) -> Status | None:
+        return self.measurements.obstacle_to_start(time) if self.settings.interface.holds else None
+
+    def _reason_to_halt(self, time: int) -> Status | None:
+        """Why no command may be obeyed, if a measurement or the mode is missing."""
+        if self.started and self.blind_since is not None:
+            reason = f"no fresh positions on {self.settings.measurement_topic}"
+            return Status(State.TIMED_OUT, Cause.NO_MEASUREMENT, reason)
+        if time > self.mode.fresh_until:
+            state = State.TIMED_OUT if self.started else State.WAITING
+            return Status(state, Cause.NO_MODE, "no fresh mode")
+        return None
+
+    def _review_commands(self, time: int, halt: Status | None) -> None:
+        commands, lost_one = self.commands, False
+        if commands.changed or time > commands.fresh_until:
+            lost_one = commands.refresh(time)
+            self._setpoint.hold(commands.values, None if commands.drive_all else commands.driven)
+        self.status = halt or self._command_status(State.TIMED_OUT)
+        if lost_one and self.status.state is State.TIMED_OUT:
+            self.timeouts += 1
+
+    def _command_status(self, without_commands: State) -> Status:
+        if self.commands.drive_all:
+            return _DRIVING
+        if silent := self.commands.silent_inputs(self.mode.name):
+            reason = f"no fresh command from {', '.join(silent)}"
+            if cause := self._interrupted_by:
+                reason += f" since {_INTERRUPTIONS[cause]}"
+            return Status(without_commands, cause or Cause.NO_COMMAND, reason)
+        if self.commands.driven_count:
+            return _DRIVING
+        return Status(State.WAITING, Cause.NO_INPUT, f"no input is obeyed in mode {self.mode.name}")
+
+    def _review_measurements(self, time: int) -> None:
+        """Follow a new measurement, or go blind on a stale one."""
+        measurements, blind_since, self.blind_since = self.measurements, self.blind_since, None
+        measurements.refresh()
+        if time > measurements.fresh_until:
+            self.commands.forget()
+            self.blind_since = time if blind_since is None else blind_since
+            lost = time - self.blind_since > LONGEST_BLIND_HOLD
+        else:
+            self._setpoint.track(measurements.positions)
+            lost = blind_since is not None and measurements.is_far_from(self._setpoint.output)
+        # A driver that was away may find its joints anywhere, and would leap to the held output.
+        if lost and self._setpoint.at_rest:
+            self.started = False
+
+    def _review_forced_stop(self) -> None:
+        if self.driving:  # the next start must not use a pose that the joints have left
+            self.measurements.forget()
+        elif self.status.cause is Cause.RESET:
+            self._start_afresh()
+
+    def _force(self, status: Status) -> None:
+        self._set_forced(status)
+        self.commands.forget()
+        self._review_commands(self.now, status)
+
+    def _start_afresh(self) -> None:
+        self._set_forced(None)
+        self.started, self._interrupted_by = False, None
+        self.review(self.now)
+
+    def _set_forced(self, status: Status | None) -> None:
+        self.forced, self.must_review = status, True
+        self._setpoint.brake_only(status is not None)
+        # A driver that is restarted must not find an old position on its topic.
+        silences = status is not None and self.settings.interface.holds
+        self.falls_silent = silences or self.settings.output.silent_when_stopped
+
+    def _interrupt(self, now: int, cause: Cause, has_stopped: bool) -> None:
+        """Go on with new commands only; those that come next may have queued for any time."""
+        self.commands.forget()
+        self._ignore_until, self._interrupted_by, self.must_review = now + BACKLOG_TIME, cause, True
+        if has_stopped and self.started:
+            self._restart_at(self._setpoint.stop)
+            self._review_commands(now, self.forced)
+
+    def _restart_at(self, output: Floats) -> None:
+        self._setpoint.start_at(output)
+        self._stops_sent = 0
+        self.restarts += 1
+
+    def _forget_the_past(self) -> None:
+        for part in (self.commands, self.measurements, self.mode):
+            part.forget()
+        self._schedule.restart()
+        self._ignore_until, self.must_review = NEVER, True
