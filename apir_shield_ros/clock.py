@@ -49,27 +49,28 @@ class TickGrid:
         self.period = SECOND / rate
         self._origin = origin
         self._index = 0
-        self.due = origin
-        """When the next tick is due."""
+        self.due, self.due_next = origin, self.time(1)
+        """When the next tick is due, and the one after it."""
 
     def advance(self, now: int) -> range:
         """The indices of the ticks that are due by `now` and were not returned before."""
         first = self._index
-        if now >= self.due:
-            self._index += 1
-            self.due = self.time(self._index)
-            if now >= self.due:
-                self._index = max(int((now - self._origin) / self.period) - 1, self._index)
-                while (due := self.time(self._index)) <= now:
-                    self._index += 1
-                self.due = due
+        if now >= self.due_next:
+            self.skip(max(int((now - self._origin) / self.period) - 1 - first, 0))
+        while now >= self.due:
+            self.step()
         return range(first, self._index)
 
+    def step(self) -> None:
+        """Count the next tick as returned."""
+        self._index = index = self._index + 1
+        self.due, self.due_next = self.due_next, self.time(index + 1)
+
     def skip(self, ticks: int) -> None:
-        """Count the next ticks as returned."""
+        """Count that many as returned."""
         self._index += ticks
-        self.due = self.time(self._index)
+        self.due, self.due_next = self.time(self._index), self.time(self._index + 1)
 
     def time(self, index: int) -> int:
         """When a tick is due."""
-        return self._origin + round(index * self.period)
+        return self._origin + math.floor(index * self.period + 0.5)

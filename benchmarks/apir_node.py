@@ -4,6 +4,7 @@ The two run in turn, under a noisy 50 Hz policy. This process plays policy and r
 """
 
 import argparse
+import os
 import time
 
 import numpy as np
@@ -18,6 +19,7 @@ from apir_shield_ros.nodes.transport import new_message
 
 COMMAND_PERIOD = 0.01973  # out of step with the ticks, so that delays sample every phase
 EVERYTHING = {"max_acceleration": 200, "max_tracking_error": 2, "limits.j0.max_acceleration": 1e9}
+VELOCITIES = {"interface": "velocity", "max_slowdown_rate": 30}
 AXES = ["linear_x", "angular_z"]
 # Name: joints, our parameters, the rate of joint_states, and whether the peer reads them too.
 MAIN = {
@@ -25,8 +27,11 @@ MAIN = {
     "29 joints": (29, {}, 100, False),
     "12 joints, acceleration, tracking at 100 Hz": (12, EVERYTHING, 100, False),
     "12 joints, acceleration, both track at 1 kHz": (12, EVERYTHING, 1000, True),
+    "29 velocities, with a watchdog": (29, VELOCITIES, 100, False),
 }
 OTHERS = {
+    "12 joints, without numba": (12, {}, 100, False),
+    "12 joints, acceleration, tracking, without numba": (12, EVERYTHING, 100, False),
     "12 joints, target mode": (12, {"command_mode": "target"}, 100, False),
     "12 joints, gamma = 4": (12, {"gamma": 4}, 100, False),
     "300 joints": (300, {}, 100, False),
@@ -70,8 +75,6 @@ def parameters(joints, extra):
 
 
 def serialized(values, message_type, numbers):
-    if message_type == types.FLOAT32_ARRAY:
-        return serialize_message(new_message(message_type, data=numbers.tolist()))
     output = Output("", message_type, tuple(values["joints"]), "position")
     return serialize_message(build_message(new_message, output, numbers, 0))
 
@@ -130,9 +133,16 @@ def compare(name, case, rounds, seconds):
     joints, extra, state_rate, peer_tracks = case
     ours, plain = parameters(joints, extra), parameters(joints, {})
     flags = ["tracks"] * peer_tracks
+
+    def start_ours(ros):
+        if "watchdog" in name:
+            ros.start("watchdog")
+        os.environ["NUMBA_DISABLE_JIT"] = str(int("without numba" in name))
+        return ros.start("apir", ours)
+
     runs = [
         (
-            measure(lambda ros: ros.start("apir", ours), ours, state_rate, seconds),
+            measure(start_ours, ours, state_rate, seconds),
             measure(
                 lambda ros: start_peer(ros, "plain", joints, *flags), plain, state_rate, seconds
             ),

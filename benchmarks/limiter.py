@@ -104,9 +104,8 @@ def compare_the_step():
             u = u + PERIOD * 20 * (command * (1 - (u / np.where(u >= 0, 1.0, -0.5)) ** 2) - u)
         return u
 
-    print(
-        "\n| Microseconds for 20 ms | `APIR.step` | Euler in 1 ms steps | ratio |\n|---|---|---|---|"
-    )
+    print("\n| Microseconds for 20 ms | `APIR.step` | Euler in 1 ms steps | ratio |")
+    print("|---|---|---|---|")
     apir, rng = APIR([-0.5] * 12, 1.0), np.random.default_rng(0)
     for shape in ((12,), (64, 12)):
         arguments = rng.uniform(-0.5, 1, shape), rng.normal(size=shape), 0.02

@@ -1,8 +1,10 @@
 """The commands in force: who may drive each joint, with what, and until when."""
 
+import math
+
 import numpy as np
 
-from apir_shield_ros.apir.kernel.action import HUGE_VALUE, command_from
+from apir_shield_ros.apir.kernel.action import HUGE_VALUE
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.arrays import Flags, Floats, Slots, all_finite
 from apir_shield_ros.clock import FOREVER, NEVER, nanoseconds
@@ -15,11 +17,10 @@ class Commands:
     def __init__(self, settings: Settings) -> None:
         self._inputs = {source.name: source for source in settings.inputs}
         place = {joint: index for index, joint in enumerate(settings.joints)}
-        self.places = {
+        self._places = {
             source.name: np.array([place[joint] for joint in source.joints])
             for source in settings.inputs
         }
-        """Where each input's joints lie among the output's."""
         self.values: Floats = np.array(settings.apir.neutral)
         self._times = np.full(len(settings.joints), NEVER)
         self._all: Flags = np.ones(len(settings.joints), bool)
@@ -38,24 +39,27 @@ class Commands:
         self.changed = True
         """Whether a command has come or was dropped since the last `refresh`."""
 
-    def require_finite(self, name: str, slots: Slots, values: Floats) -> None:
-        """`values` are those of the input's joints `slots`."""
+    def admit(self, name: str, slots: Slots, values: Floats) -> Floats:
+        """The values of an input's joints `slots`, cut to `HUGE_VALUE`, or a MessageError."""
+        if math.hypot(*values.tolist()) <= HUGE_VALUE:  # NaN fails this too
+            return values
         if not all_finite(values):
             bad = int(np.argmin(np.isfinite(values)))
             joint = np.array(self._inputs[name].joints)[slots][bad]
             raise MessageError("not finite", f"'{joint}' is {values[bad]}")
+        return np.clip(values, -HUGE_VALUE, HUGE_VALUE)
 
-    def convert(self, name: str, slots: Slots, values: Floats) -> Floats:
-        """Finite values, shaped (..., slots), after the input's scale and offset."""
-        source = self._inputs[name]
-        converted: Floats = command_from(
-            values, source.scale[slots], source.offset[slots], HUGE_VALUE
-        )
-        return converted
+    def preview(self, name: str, rows: Floats) -> Floats:
+        """What `values` would be after each of these finite rows for all of an input's joints."""
+        source, whole = self._inputs[name], np.tile(self.values, (len(rows), 1))
+        rows = np.clip(rows, -HUGE_VALUE, HUGE_VALUE)
+        whole[:, self._places[name]] = source.offset + source.scale * rows
+        return whole
 
     def take(self, name: str, slots: Slots, values: Floats, sent: int, stamped: bool) -> None:
-        """Obey finite values from now on."""
-        places, values = self.places[name][slots], self.convert(name, slots, values)
+        """Obey admitted values from now on."""
+        source, places = self._inputs[name], self._places[name][slots]
+        values = source.offset[slots] + source.scale[slots] * values
         if stamped:  # a message that was overtaken on its way must not undo a later one
             newer = self._times[places] <= sent
             places, values = places[newer], values[newer]
@@ -75,7 +79,7 @@ class Commands:
 
     def change_mode(self, old: str | None, new: str) -> None:
         """Drop the commands of the inputs that the new mode does not obey."""
-        for name, places in self.places.items():
+        for name, places in self._places.items():
             if self.obeys(name, old) and not self.obeys(name, new):
                 self._times[places] = NEVER
         self.changed = True
@@ -98,14 +102,14 @@ class Commands:
     def fresh_without(self, name: str) -> int:
         """`fresh_until` for the joints of all the other inputs."""
         others = self.driven.copy()
-        others[self.places[name]] = False
+        others[self._places[name]] = False
         return self._fresh_until(others)
 
     def silent_inputs(self, mode: str | None) -> list[str]:
         """The inputs that should be driving a joint and are not."""
         return [
             name
-            for name, places in self.places.items()
+            for name, places in self._places.items()
             if self.obeys(name, mode) and not self.driven[places].all()
         ]
 

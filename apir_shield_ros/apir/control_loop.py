@@ -3,14 +3,13 @@
 The node, replay and `Limiter` all run this. Events go straight to `supervisor`.
 """
 
-import numpy as np
 
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.schedule import Schedule
 from apir_shield_ros.apir.setpoint import Setpoint
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.apir.supervisor import Supervisor, Verdict
-from apir_shield_ros.arrays import EVERY_SLOT, Floats
+from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import FOREVER
 from apir_shield_ros.errors import Refusals
 
@@ -64,9 +63,9 @@ class ControlLoop:
         steady_for = self.supervisor.steady_until(name) - grid.due
         rows = min(len(values), max(int(steady_for / (ticks * grid.period)) - 1, 0))
         if rows:
-            whole = np.tile(commands.values, (rows, 1))
-            whole[:, commands.places[name]] = commands.convert(name, EVERY_SLOT, values[:rows])
-            self.setpoint.advance_through(whole, outputs[: rows * ticks])
+            self.setpoint.advance_through(
+                commands.preview(name, values[:rows]), outputs[: rows * ticks]
+            )
             self.schedule.skip(rows * ticks)
         return rows
 

@@ -56,8 +56,8 @@ class Limiter:
         self._loop = ControlLoop(settings, compiled)
         self._supervisor = self._loop.supervisor
         self._early = round(_EARLY_SHARE * SECOND / settings.rate)
-        self._before = (None,) * Out._fields.index(settings.interface.channel)
-        self._after = (None,) * (len(Out._fields) - len(self._before) - 1)
+        self._fields: list[Floats | None] = list(Out())
+        self._channel = Out._fields.index(settings.interface.channel)
         self.joints: tuple[str, ...] = settings.joints
         """In the order of the output and of measurements."""
         self.period: float = 1 / settings.rate
@@ -103,7 +103,10 @@ class Limiter:
     def tick(self, t: float) -> Out | None:
         """What the node would send at `t`; None while it is silent, and between two periods."""
         output = self._loop.tick(_nanoseconds(t), self._early)
-        return None if output is None else Out._make((*self._before, output, *self._after))
+        if output is None:
+            return None
+        self._fields[self._channel] = output
+        return tuple.__new__(Out, self._fields)  # twice as fast as Out(...)
 
     def run(self, t: float, commands: ArrayLike, period: float, input: str | None = None) -> Out:
         """Many ticks in one call, for commands shaped (steps, joints) that are `period` apart.
@@ -137,7 +140,7 @@ class Limiter:
             steady = commands[row : ends[np.searchsorted(ends, row - 1)] - 1]
             row += loop.skip_through(source.name, steady, ticks, outputs[row * ticks :])
             now = loop.schedule.due
-        return Out._make((*self._before, outputs, *self._after))
+        return Out(**{self._settings.interface.channel: outputs})
 
     def stop(self, t: float) -> None:
         """Stop all joints within their limits, and obey no command until `reset`."""
@@ -177,7 +180,7 @@ class Limiter:
 def _nanoseconds(t: float) -> int:
     if not -MAX_TIME <= t <= MAX_TIME:
         raise InputError(f"t must be in seconds, within +/-{MAX_TIME:g}; it is {t}")
-    return math.floor(float(t) * SECOND + 0.5)
+    return math.floor(float(t) * 1e9 + 0.5)
 
 
 def _vector(values: ArrayLike, name: str, joints: int) -> Floats:

@@ -1,5 +1,7 @@
 """Which periods a tick has to run: one on time, all that a simulator's clock passed, or none."""
 
+from collections.abc import Sequence
+
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.clock import FOREVER, SECOND, TickGrid
 
@@ -29,15 +31,17 @@ class Schedule:
         self.grid.skip(periods)
         self.due = self.grid.due
 
-    def periods(self, now: int, early: int) -> list[int]:
+    def periods(self, now: int, early: int) -> Sequence[int]:
         """The times of the periods to run now. One that is due within `early` counts as due."""
         if (grid := self.grid) is None:
             grid = self.grid = TickGrid(self._rate, now)
         due = grid.due
+        if due <= now + early < grid.due_next:
+            grid.step()
+            self.due = grid.due
+            return (due,)
         ticks = grid.advance(now + early)
         self.due = grid.due
-        if len(ticks) == 1:
-            return [due]
         if not ticks or now - due <= self.catches_up_within:
             return [grid.time(index) for index in ticks]
         self.missed_ticks += len(ticks) - 1

@@ -1,5 +1,7 @@
 """One robot's rows in the kernel. It decides nothing, and knows no clock."""
 
+from functools import partial
+
 import numpy as np
 
 from apir_shield_ros.apir.kernel.limits import Limits
@@ -20,6 +22,9 @@ class Setpoint:
         self.runner = new_runner(len(settings.joints), compiled)
         self._fresh: Floats = np.zeros(len(settings.joints))
         self._brakes_only = False
+        self._period = 1 / settings.rate
+        self.advance = partial(self.runner.advance, self._period)
+        """One tick, and its output."""
         self.use(settings, None)
         self.runner.store(window_around(self._fresh, UNLIMITED))
         # This compiles, which must never happen in a tick.
@@ -28,9 +33,8 @@ class Setpoint:
         self.advance()
 
     def use(self, settings: Settings, mode: str | None) -> None:
-        """These settings and this mode's profile, from the next tick."""
-        self._settings, self._period = settings, 1 / settings.rate
-        self._own = limits_row(settings.limits)
+        """These settings and this mode's profile, from the next tick. The rate stays."""
+        self._settings, self._own = settings, limits_row(settings.limits)
         self._profiles: dict[str | None, Limits] = {}
         self.runner.store(stated_in([settings.limits, *settings.profiles.values()]))
         self.runner.store(joint_row(settings.apir, settings.stop_value))
@@ -61,11 +65,6 @@ class Setpoint:
     def track(self, measured: Floats) -> None:
         """Keep the output near this pose, as far as the limits allow."""
         self.runner.store(window_around(measured, self._own.max_tracking_error))
-
-    def advance(self) -> Floats:
-        """One tick."""
-        output: Floats = self.runner.run(self._period, 1)[0]
-        return output
 
     def advance_through(self, commands: Floats, outputs: Floats) -> None:
         """Fill `outputs` tick by tick, under each row of `commands` for an equal part of it."""

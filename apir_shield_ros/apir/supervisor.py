@@ -72,20 +72,16 @@ class Supervisor:
 
     def see(self, now: int) -> None:
         """The time of a tick or a message, which shows a rewind or a stall."""
-        lateness, holds = now - self._schedule.due, self.settings.interface.holds
         if now < self.now:
-            self._forget_the_past()
-            self._interrupted_by = Cause.REWIND
-            if holds:  # a velocity or an effort is still applied, so it ramps to its stop instead
-                self.started = False
-        elif lateness > self.commands.timeout and self._is_stall(now, lateness):
-            self._interrupt(now, Cause.STALL, has_stopped=holds)
+            self._on_rewind()
+        elif now - self._schedule.due > self.commands.timeout and self._is_stall(now):
+            self._interrupt(now, Cause.STALL, has_stopped=self.settings.interface.holds)
         self.now = now
 
     def on_command(self, name: str, slots: Slots, values: Floats, stamp: int | None) -> None:
         """Values for some of an input's joints."""
         commands, mode, now = self.commands, self.mode, self.now
-        commands.require_finite(name, slots, values)
+        values = commands.admit(name, slots, values)
         sent = time_of(stamp, now, self.settings.command_timeout)
         listening = self._ignore_until <= now <= mode.fresh_until and not self.forced
         if listening and commands.obeys(name, mode.name):
@@ -208,8 +204,15 @@ class Supervisor:
         will_start = not self.started or self.forced is not None
         return self.settings.interface.holds and (will_start or len(self.measurements.tracked) > 0)
 
-    def _is_stall(self, now: int, lateness: int) -> bool:
-        return now > self.now and lateness > self._schedule.catches_up_within
+    def _on_rewind(self) -> None:
+        self._forget_the_past()
+        self._interrupted_by = Cause.REWIND
+        # A velocity or an effort is still applied, so it keeps its state and ramps to the stop.
+        if self.settings.interface.holds:
+            self.started = False
+
+    def _is_stall(self, now: int) -> bool:
+        return now > self.now and now - self._schedule.due > self._schedule.catches_up_within
 
     def _try_to_start(self, time: int, halt: Status | None) -> Verdict:
         self.commands.refresh(time)

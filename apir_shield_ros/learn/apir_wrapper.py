@@ -9,7 +9,8 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
-from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.action import Shown
+from apir_shield_ros.apir.kernel.rows import Command
 from apir_shield_ros.apir.kernel.runner import new_runner
 from apir_shield_ros.apir.kernel.step import at_rest
 from apir_shield_ros.apir.tables import FLOAT64, inner_range
@@ -73,21 +74,22 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         if positions is not None and not (interface := plan.settings.interface).holds:
             raise ConfigError(f"positions is for position joints, not {interface.name}")
         self._positions, self._mode = positions, mode
-        # A cast to the environment's dtype could round past a limit.
-        self._low, self._high = inner_range(plan.apir.lower, plan.apir.upper, inner.low)
-        self._shows_rate = bool(np.isfinite(plan.limits.max_acceleration).any())
+        self._shape, self._dtype = inner.shape, inner.dtype
         self.action_space = _action_space(plan)
         low, high = plan.apir.lower, plan.apir.upper
+        fastest = np.minimum(plan.apir.max_rate, (high - low) / plan.period)
+        shown = Shown(*inner_range(low, high, inner.low), fastest)
+        self._shows_rate = bool(np.isfinite(plan.limits.max_acceleration).any())
         if self._shows_rate:
-            fastest = np.minimum(plan.apir.max_rate, (high - low) / plan.period)
             low, high = np.concatenate([low, -fastest]), np.concatenate([high, fastest])
         self._extend = ExtendedObservation(env.observation_space, "apir", low, high)
         self.observation_space = self._extend.space
 
         self._runner, self._constants = new_runner(count), plan.constants(FLOAT64)
         stated = plan.unmeasured if positions is None else plan.stated
-        for row in (plan.options, stated, self._constants.joint, *in_mode(self._constants, None)):
+        for row in (plan.options, stated, shown, self._constants.joint, self._constants.own):
             self._runner.store(row)
+        self._runner.store(self._constants.source)
         self._mode_index: int | None = None
         self._was_reset = False
 
@@ -100,29 +102,36 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._runner.store(at_rest(start, self._constants.own))
         self._runner.store(Command(joint.neutral, np.full(1, np.inf)))
         self._was_reset = True
-        return self._observation(observation, self._output()), info
+        return self._observation(observation, np.stack([start, np.zeros_like(start)])), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         """`info["apir_output"]` is what the environment was sent."""
         if not self._was_reset:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        plan, action = self.plan, np.array(action, np.float64, ndmin=1)
-        if action.shape != self._low.shape:
-            require_joints(action, "the action", len(plan.joints))
-            raise InputError(f"the action must be flat; it is shaped {action.shape}")
-        self._select(self._mode(self.env) if callable(self._mode) else self._mode)
+        plan, action = self.plan, np.asarray(action, np.float64)
+        if action.shape != self._shape:
+            action = self._flat(action)
+        if self._mode is not None or plan.settings.modes:
+            self._select(self._mode(self.env) if callable(self._mode) else self._mode)
         if self._positions is not None:
             self._runner.store(plan.window(self._constants.own, self._measured()))
         action = action if plan.order is None else action[plan.order]
-        self._runner.act(action, plan.period, plan.ticks)
-        output = self._output()
+        shown = self._runner.act_and_show(action, plan.period, plan.ticks)
+        output = shown[0].astype(self._dtype)
         observation, reward, terminated, truncated, info = self.env.step(output)
         info = {**info, "apir_output": output}
-        return self._observation(observation, output), reward, terminated, truncated, info
+        return self._observation(observation, shown), reward, terminated, truncated, info
 
     def write_parameters(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> None:
         """Write the source back as a parameter file, with `changes`."""
         self.configuration.write(path, changes or {})
+
+    def _flat(self, action: Floats) -> Floats:
+        """A plain number will do for one joint."""
+        if action.ndim > 1:
+            raise InputError(f"the action must be flat; it is shaped {action.shape}")
+        require_joints(action := action.ravel(), "the action", self._shape[0])
+        return action
 
     def _select(self, mode: Any) -> None:
         modes = self.plan.settings.modes
@@ -137,18 +146,12 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def _measured(self) -> Floats:
         assert self._positions is not None
         pose = np.array(self._positions(self.env), np.float64)
-        if pose.shape != self._low.shape:
-            raise InputError(f"positions must give {len(self._low)} values; it gave {pose.shape}")
+        if pose.shape != self._shape:
+            raise InputError(f"positions must give {self._shape[0]} values; it gave {pose.shape}")
         return pose
 
-    def _output(self) -> Floats:
-        output: Floats = self._runner.output().astype(self._low.dtype)
-        return np.minimum(np.maximum(output, self._low), self._high)
-
-    def _observation(self, observation: Any, output: Floats) -> Any:
-        if self._shows_rate:
-            output = np.concatenate([output, self._runner.load(State).change / self.plan.period])
-        return self._extend(observation, output)
+    def _observation(self, observation: Any, shown: Floats) -> Any:
+        return self._extend(observation, shown.ravel() if self._shows_rate else shown[0])
 
 
 def _action_space(plan: Plan) -> spaces.Box:

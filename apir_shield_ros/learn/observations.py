@@ -33,11 +33,13 @@ class ExtendedObservation:
             self.space = spaces.Box(lows, highs, dtype=lows.dtype.type)
         else:
             self.space = spaces.Dict({"observation": space, key: self._added})
+        self._dtype = self.space.dtype
 
     def __call__(self, observation: Any, values: Floats) -> Any:
-        added = values.astype(np.float32).clip(self._added.low, self._added.high)
+        """`values` must lie within their bounds, which rounding to float32 then keeps."""
+        added = values.astype(np.float32)
         if self._flat:
-            return np.concatenate([observation, added], dtype=self.space.dtype)
+            return np.concatenate((observation, added), dtype=self._dtype)
         return {
             **(observation if self._is_dict else {"observation": observation}),
             self._key: added,

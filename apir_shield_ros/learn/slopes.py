@@ -23,7 +23,7 @@ def _slopes(joint: Joint, riccati: Riccati, passage: Passage, period: float) -> 
     """The step's derivatives by the output before it and by the command."""
     ahead, behind = riccati.ahead, riccati.behind
     far_gap, near_gap = passage.far_gap, passage.near_gap
-    end = (far_gap * riccati.fade).clamp(min=behind.settled)
+    end = (far_gap * behind.fade).clamp(min=behind.settled)
     time = passage.crossing.clamp(max=period)
     first, first_drive = _on_side(behind, passage.divisor, far_gap, end, end / far_gap, time)
     divisor, end = 1 + ahead.settled * passage.lead, near_gap * passage.near_fade

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from apir_shield_ros.apir.kernel.equation import ExactStep, exact_step
 from apir_shield_ros.apir.kernel.limits import Limits
-from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, read, write
+from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
 from apir_shield_ros.apir.kernel.ops import clip, in_all_joints, is_finite, may_hold, where
-from apir_shield_ros.apir.kernel.rows import Command
+from apir_shield_ros.apir.kernel.rows import Command, State
 from apir_shield_ros.apir.kernel.step import at_rest, hold, step
-from apir_shield_ros.arrays import Array
+from apir_shield_ros.arrays import Array, Floats
 
 HUGE_VALUE = 1e100
 """Saturates any joint, and cannot overflow float64 when it is scaled."""
@@ -25,8 +25,12 @@ class Source(NamedTuple):
     """Of a new command: 0, or infinity if the mode does not obey this input."""
 
 
-def command_from(value: Array, scale: Array, offset: Array, huge_value: float) -> Array:
-    return offset + scale * clip(value, -huge_value, huge_value)
+class Shown(NamedTuple):
+    """Bounds that rounding must not cross in what an environment is sent and a policy sees."""
+
+    lower: Array
+    upper: Array
+    max_rate: Array
 
 
 def act(memory: Memory, action: Array, period: float, ticks: int, exact: ExactStep) -> None:
@@ -38,7 +42,7 @@ def act(memory: Memory, action: Array, period: float, ticks: int, exact: ExactSt
         source, last = read(memory, Source, lane), read(memory, Command, lane)
         value = pick(action, lane)
         value = where(valid, value, 0.0) if may_hold(~valid) else value
-        value = command_from(value, source.scale, source.offset, source.huge_value)
+        value = source.offset + source.scale * clip(value, -source.huge_value, source.huge_value)
         value = where(valid, value, last.value) if may_hold(~valid) else value
         write(memory, Command(value, where(valid, 0.0, last.age) + source.first_age), lane)
     hold(memory, period)
@@ -47,6 +51,15 @@ def act(memory: Memory, action: Array, period: float, ticks: int, exact: ExactSt
     for lane in range(lanes(memory)):
         command = read(memory, Command, lane)
         write(memory, Command(command.value, command.age + ticks), lane)
+
+
+def act_and_show(memory: Memory, action: Floats, period: float, ticks: int, shown: Floats) -> None:
+    """`act` for one robot. The two rows of `shown` get the output and its rate."""
+    act(memory, action, period, ticks, exact_step)
+    for lane in range(lanes(memory)):
+        state, bounds = read(memory, State, lane), read(memory, Shown, lane)
+        place(shown[0], clip(state.output, bounds.lower, bounds.upper), lane)
+        place(shown[1], clip(state.change / period, -bounds.max_rate, bounds.max_rate), lane)
 
 
 def step_from(memory: Memory, u: Array, command: Array, period: float) -> None:

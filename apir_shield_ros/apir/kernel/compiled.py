@@ -25,11 +25,10 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from apir_shield_ros.apir import kernel
 from apir_shield_ros.apir.kernel import memory, ops
-from apir_shield_ros.apir.kernel.action import act, step_from
-from apir_shield_ros.apir.kernel.equation import exact_step
+from apir_shield_ros.apir.kernel.action import act_and_show, step_from
 from apir_shield_ros.apir.kernel.memory import Row, place, read
 from apir_shield_ros.apir.kernel.rows import State
-from apir_shield_ros.apir.kernel.step import hold, run, run_commands
+from apir_shield_ros.apir.kernel.step import advance_into, hold, run_commands
 from apir_shield_ros.arrays import Floats
 
 # Without numba's runtime, a tick can neither allocate nor spend time on counting references.
@@ -84,6 +83,7 @@ _KERNEL = list(_written_in_kernel())
 _KINDS = [item for item in _KERNEL if hasattr(item, "_fields")]
 *_STARTS, _COLUMNS = accumulate((_width(_blank(kind)) for kind in _KINDS), initial=0)
 _FIRST_COLUMN = dict(zip(_KINDS, _STARTS, strict=True))
+_SPANS = {kind: slice(at, at + _width(_blank(kind))) for kind, at in _FIRST_COLUMN.items()}
 _OUTPUT = _FIRST_COLUMN[State] + State._fields.index("output")
 
 
@@ -146,10 +146,6 @@ for _function in filter(inspect.isfunction, _KERNEL):
     register_jitable(**_INLINED)(_function)
 
 
-def _act(table: Any, action: Floats, period: float, ticks: int) -> None:
-    act(table, action, period, ticks, exact_step)
-
-
 def _step_rows(table: Any, u: Floats, commands: Floats, period: float, outputs: Floats) -> bool:
     for row in range(len(u)):
         for lane in range(len(table)):
@@ -165,9 +161,9 @@ _TABLE = _OUTPUTS = types.Array(types.float64, 2, "C")
 _VECTOR, _VECTORS = (types.Array(types.float64, n, "A", readonly=True) for n in (1, 2))
 _SIGNATURES: dict[Callable[..., Any], tuple[Any, ...]] = {
     hold: (_TABLE, types.float64),
-    run: (_TABLE, types.float64, _OUTPUTS),
+    advance_into: (_TABLE, types.float64, types.Array(types.float64, 1, "C")),
     run_commands: (_TABLE, _VECTORS, types.float64, _OUTPUTS),
-    _act: (_TABLE, _VECTOR, types.float64, types.intp),
+    act_and_show: (_TABLE, _VECTOR, types.float64, types.intp, _OUTPUTS),
     _step_rows: (_TABLE, _VECTORS, _VECTORS, types.float64, _OUTPUTS),
 }
 
@@ -185,6 +181,12 @@ def _compiled(function: Any) -> Any:
         return numba.njit([_SIGNATURES[function]], **_OPTIONS)(entry)
 
 
+@cache
+def _unchecked(function: Any) -> Any:
+    """Without the check of the arguments' types, for those that this module makes itself."""
+    return _compiled(function).get_overload(_SIGNATURES[function])
+
+
 class CompiledRunner:
     """`runner.ArrayRunner` for vectors shaped (joints,). Nothing checks a vector's length."""
 
@@ -199,25 +201,26 @@ class CompiledRunner:
             table[:, column] = values
 
     def load(self, kind: type[Row]) -> Row:
-        first = _FIRST_COLUMN[kind]
-        return kind(*self._table[:, first : first + _width(_blank(kind))].T.copy())
+        return kind(*self._table[:, _SPANS[kind]].T.copy())
 
     def output(self) -> Floats:
         return self._table[:, _OUTPUT].copy()
 
     def hold(self, period: float) -> None:
-        _compiled(hold)(self._table, period)
+        _unchecked(hold)(self._table, period)
 
-    def run(self, period: float, ticks: int) -> Floats:
-        outputs = np.empty((ticks, len(self._table)))
-        _compiled(run)(self._table, period, outputs)
-        return outputs
+    def advance(self, period: float) -> Floats:
+        output = np.empty(len(self._table))
+        _unchecked(advance_into)(self._table, period, output)
+        return output
 
     def run_commands(self, commands: Floats, period: float, outputs: Floats) -> None:
         _compiled(run_commands)(self._table, commands, period, outputs)
 
-    def act(self, action: Floats, period: float, ticks: int) -> None:
-        _compiled(_act)(self._table, action, period, ticks)
+    def act_and_show(self, action: Floats, period: float, ticks: int) -> Floats:
+        shown = np.empty((2, len(self._table)))
+        _compiled(act_and_show)(self._table, action, period, ticks, shown)
+        return shown
 
     def step_from(self, u: Floats, command: Floats, period: float) -> Floats | None:
         outputs, rows = np.empty(u.shape), (-1, len(self._table))

@@ -1,5 +1,6 @@
 """The kernel's operations on numpy arrays and torch tensors. `compiled` has them for numbers."""
 
+import math
 import sys
 
 import numpy as np
@@ -63,7 +64,9 @@ def round_down(value: Array) -> Array:
 
 
 def is_finite(value: Array) -> Array:
-    return np.isfinite(value) if isinstance(value, np.ndarray) else value.isfinite()
+    if isinstance(value, np.ndarray):
+        return np.isfinite(value)
+    return value.detach().abs() < math.inf  # several times faster than isfinite
 
 
 def least_of_joints(value: Array) -> Array:

@@ -17,6 +17,7 @@ from apir_shield_ros.apir.kernel.ops import (
     exp,
     indicator,
     log1p,
+    may_hold,
     positive_part,
     sqrt,
 )
@@ -39,6 +40,8 @@ class Side(NamedTuple):
     """The equilibrium q."""
     decay: Array
     """Of the gap, in 1/s."""
+    fade: Array
+    """Of the gap, over a whole tick."""
 
 
 class Riccati(NamedTuple):
@@ -52,8 +55,6 @@ class Riccati(NamedTuple):
     """1 - q behind, without cancellation: it sets how long a huge command takes to leave the
     far limit."""
     spread: Array
-    fade: Array
-    """Of the gap behind, over a whole tick."""
 
 
 class Passage(NamedTuple):
@@ -82,12 +83,12 @@ def solve(joint: Joint, push: Array, period: float) -> Riccati:
     downwards = 1.0 - upwards
     sign = upwards - downwards
     push = push * sign * (2.0 * joint.p1 / joint.p2)
-    ahead = _side(joint, push, upwards * joint.above + downwards * joint.below)
-    behind = _side(joint, push, upwards * joint.below + downwards * joint.above)
+    ahead = _side(joint, push, upwards * joint.above + downwards * joint.below, period)
+    behind = _side(joint, push, upwards * joint.below + downwards * joint.above, period)
     slack = 2.0 / ((1.0 + behind.stiffness) * (1.0 + behind.settled))
     settled = behind.settled + TINY  # a zero command has a finite crossing time too
-    behind = Side(behind.width, behind.drive, behind.stiffness, settled, behind.decay)
-    return Riccati(sign, ahead, behind, slack, settled + 1.0 / settled, exp(behind.decay * -period))
+    behind = Side(behind.width, behind.drive, behind.stiffness, settled, behind.decay, behind.fade)
+    return Riccati(sign, ahead, behind, slack, settled + 1.0 / settled)
 
 
 def advance(joint: Joint, riccati: Riccati, u: Array, period: float) -> Passage:
@@ -95,27 +96,31 @@ def advance(joint: Joint, riccati: Riccati, u: Array, period: float) -> Passage:
     ahead, behind = riccati.ahead, riccati.behind
     mirrored = (u - joint.neutral) * riccati.sign
     lead = at_least(mirrored, 0.0) / ahead.width
-    lag = positive_part(-mirrored / behind.width)
 
     # Behind neutral until the gap has shrunk to q; this part is zero once it has.
-    divisor = 1.0 - lag + lag * riccati.slack
-    far_gap = (behind.settled + lag) / divisor
-    before = at_most(_gap(behind, far_gap * riccati.fade), 0.0)
-    crossing = log1p(lag * riccati.spread / divisor) / behind.decay  # log(gap / q)
+    before = crossing = positive_part(-mirrored)
+    divisor, far_gap, near_time, near_fade = 1.0, behind.settled, crossing - period, ahead.fade
+    if may_hold(mirrored < 0.0):
+        lag = positive_part(-mirrored / behind.width)
+        divisor = 1.0 - lag + lag * riccati.slack
+        far_gap = (behind.settled + lag) / divisor
+        before = at_most(_gap(behind, far_gap * behind.fade), 0.0)
+        crossing = log1p(lag * riccati.spread / divisor) / behind.decay  # log(gap / q)
+        near_time = at_most(crossing - period, 0.0)
+        near_fade = exp(ahead.decay * near_time)
 
     # Ahead of neutral for the rest of the tick; this part is zero if no time is left.
-    near_time = at_most(crossing - period, 0.0)
-    near_fade = exp(ahead.decay * near_time)
     near_gap = _gap(ahead, lead)
     after = _gap(ahead, near_gap * near_fade)
     output = joint.neutral + riccati.sign * (before * behind.width + after * ahead.width)
     return Passage(output, divisor, far_gap, crossing, lead, near_gap, near_time, near_fade)
 
 
-def _side(joint: Joint, push: Array, width: Array) -> Side:
+def _side(joint: Joint, push: Array, width: Array, period: float) -> Side:
     drive = at_most(push, _HUGE_DRIVE * width) / width
     stiffness = sqrt(1.0 + drive * drive)
-    return Side(width, drive, stiffness, drive / (1.0 + stiffness), joint.p2 * stiffness)
+    decay = joint.p2 * stiffness
+    return Side(width, drive, stiffness, drive / (1.0 + stiffness), decay, exp(decay * -period))
 
 
 def _gap(side: Side, x: Array) -> Array:

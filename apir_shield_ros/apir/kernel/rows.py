@@ -70,10 +70,10 @@ class State(NamedTuple):
     """At which the output is known to be able to stop within that range."""
 
 
-class Move(NamedTuple):
-    """What a joint wanted in this tick, for the limits that bind all joints together."""
+class Goal(NamedTuple):
+    """Where the command or the stop would take the output, before any limit."""
 
-    start: Array
-    goal: Array
-    is_outside: Array
-    """1 where it started outside the range in force, else 0."""
+    next: Array
+    """In this tick."""
+    last: Array
+    """In the end."""

@@ -5,11 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from apir_shield_ros.apir.kernel.action import act, step_from
-from apir_shield_ros.apir.kernel.equation import exact_step
+from apir_shield_ros.apir.kernel.action import act_and_show, step_from
 from apir_shield_ros.apir.kernel.memory import Row, memory_of, read, write
 from apir_shield_ros.apir.kernel.rows import State
-from apir_shield_ros.apir.kernel.step import hold, run, run_commands
+from apir_shield_ros.apir.kernel.step import advance_into, hold, run_commands
 from apir_shield_ros.arrays import Array, Floats, all_finite
 from apir_shield_ros.errors import ConfigError
 
@@ -32,12 +31,12 @@ class Runner(Protocol):
 
     def hold(self, period: float) -> None: ...
 
-    def run(self, period: float, ticks: int) -> Floats:
-        """The outputs, shaped (ticks, joints)."""
+    def advance(self, period: float) -> Floats:
+        """One tick's output, as an array of its own."""
 
     def run_commands(self, commands: Floats, period: float, outputs: Floats) -> None: ...
 
-    def act(self, action: Array, period: float, ticks: int) -> None: ...
+    def act_and_show(self, action: Floats, period: float, ticks: int) -> Floats: ...
 
     def step_from(self, u: Array, command: Array, period: float) -> Array | None:
         """The output for two arguments of one shape; None if either has a NaN or an infinity."""
@@ -63,16 +62,18 @@ class ArrayRunner:
     def hold(self, period: float) -> None:
         hold(self._memory, period)
 
-    def run(self, period: float, ticks: int) -> Floats:
-        outputs = np.empty((ticks, *self.output().shape))
-        run(self._memory, period, outputs)
-        return outputs
+    def advance(self, period: float) -> Floats:
+        output = np.empty(self.output().shape)
+        advance_into(self._memory, period, output)
+        return output
 
     def run_commands(self, commands: Floats, period: float, outputs: Floats) -> None:
         run_commands(self._memory, commands, period, outputs)
 
-    def act(self, action: Array, period: float, ticks: int) -> None:
-        act(self._memory, action, period, ticks, exact_step)
+    def act_and_show(self, action: Floats, period: float, ticks: int) -> Floats:
+        shown = np.empty((2, len(action)))
+        act_and_show(self._memory, action, period, ticks, shown)
+        return shown
 
     def step_from(self, u: Array, command: Array, period: float) -> Array | None:
         if not (all_finite(u) and all_finite(command)):

@@ -28,5 +28,5 @@ def limit_acceleration(
 
 def stoppable_step(distance: Array, max_step_change: Array) -> Array:
     """The largest d with d + (d - A) + (d - 2A) + ... <= distance, over the positive terms."""
-    terms = round_down(sqrt(0.25 + (distance + distance) / max_step_change) + 0.5)
+    terms = round_down(sqrt(0.25 + distance * (2.0 / max_step_change)) + 0.5)
     return distance / terms + max_step_change * (terms - 1.0) * 0.5

@@ -3,10 +3,21 @@
 A base then keeps the curvature of its path. These are the kernel's reductions over joints.
 """
 
+from typing import NamedTuple
+
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, read, write
 from apir_shield_ros.apir.kernel.ops import at_most, clip, in_all_joints, least_of_joints, where
-from apir_shield_ros.apir.kernel.rows import Move, State
+from apir_shield_ros.apir.kernel.rows import State
 from apir_shield_ros.arrays import Array
+
+
+class Wish(NamedTuple):
+    """What a joint wanted in this tick, within its range."""
+
+    start: Array
+    goal: Array
+    is_outside: Array
+    """1 where it started outside the range in force, else 0."""
 
 
 def least_share(wanted: Array, permitted: Array, so_far: Array) -> Array:
@@ -21,18 +32,18 @@ def move_together(memory: Memory) -> None:
     all_stop: Array = True
     all_arrive: Array = True
     for lane in range(lanes(memory)):
-        move, state = read(memory, Move, lane), read(memory, State, lane)
-        share = least_share(move.goal - move.start, state.change, share)
-        all_stop = in_all_joints(move.goal == 0.0) & all_stop
-        all_arrive = in_all_joints(state.output == move.goal) & all_arrive
+        wish, state = read(memory, Wish, lane), read(memory, State, lane)
+        share = least_share(wish.goal - wish.start, state.change, share)
+        all_stop = in_all_joints(wish.goal == 0.0) & all_stop
+        all_arrive = in_all_joints(state.output == wish.goal) & all_arrive
     for lane in range(lanes(memory)):
-        move, state = read(memory, Move, lane), read(memory, State, lane)
+        wish, state = read(memory, Wish, lane), read(memory, State, lane)
         # No axis may hold up another's stop, or its way back inside the range.
-        stops_alone = (move.goal == 0.0) & ~all_stop
-        alone = stops_alone | (move.is_outside > 0.0) | all_arrive  # so that a stop is exactly 0
-        shared = clip(move.start + (move.goal - move.start) * share, state.floor, state.ceiling)
+        stops_alone = (wish.goal == 0.0) & ~all_stop
+        alone = stops_alone | (wish.is_outside > 0.0) | all_arrive  # so that a stop is exactly 0
+        shared = clip(wish.start + (wish.goal - wish.start) * share, state.floor, state.ceiling)
         output = where(alone, state.output, shared)
-        change = output - move.start
+        change = output - wish.start
         write(
             memory, State(output, change, state.floor, state.ceiling, state.max_acceleration), lane
         )
