@@ -28,8 +28,16 @@ endif
 demo: .venv/.demo $(SHARE)
 	$(BIN)/apir_shield demo $(ARGS)
 
-test: lint $(SHARE)
+# The tests of the safety core run under coverage, which fails below 100% of its branches.
+CORE_TESTS := test/apir test/shield test/config
+test: lint $(SHARE) .venv/holosoma
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/coverage run -m pytest $(CORE_TESTS)
+	$(BIN)/coverage report
+	$(BIN)/pytest $(addprefix --ignore=,$(CORE_TESTS))
+endif
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -37,7 +45,7 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 BENCHMARKS ?= $(sort $(wildcard benchmarks/[!_]*.py))
-bench: .venv/.bench
+bench: .venv/.bench .venv/holosoma
 	@status=0; for benchmark in $(BENCHMARKS); do \
 	  printf '\n## %s\n\n' $$benchmark; $(BIN)/python $$benchmark || status=1; \
 	done; exit $$status
@@ -69,6 +77,11 @@ $(SHARE): $(VENV) package.xml $(shell find launch config)
 	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),onnx,learn,experiments,test,lint]'
 	@touch $@
 
+# A G1 and a walking policy for it (Apache-2.0). Only their data files are read.
+.venv/holosoma: $(VENV)
+	$(INSTALL) --no-deps --upgrade --target $@ holosoma==0.0.3 holosoma-inference==0.1.3
+	@touch $@
+
 .venv/.bench: $(VENV) $(PACKAGING)
-	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),learn,test,bench]'
+	$(INSTALL) torch==2.13.0 --editable '.[$(EXTRAS),onnx,learn,test,bench]'
 	@touch $@

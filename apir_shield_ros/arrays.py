@@ -82,11 +82,14 @@ def require_joints(value: Array, name: str, joints: int) -> None:
         )
 
 
-def cast(value: Array, dtype: Any, template: Array) -> Array:
-    """`value` in `dtype`, of the template's kind and on its device."""
-    if isinstance(template, np.ndarray):
+def cast(value: Array, dtype: Any, template: Array = None) -> Array:
+    """`value` in `dtype` and, if there is a template, of its kind and on its device."""
+    template = value if template is None else template
+    if isinstance(template, np.ndarray | np.generic):
         return value.astype(dtype, copy=False)
-    return namespace(template).as_tensor(value, dtype=dtype, device=template.device)
+    if isinstance(value, np.ndarray):
+        value = namespace(template).tensor(value)
+    return value.to(template.device, dtype)
 
 
 def dtype_and_device(template: Array) -> tuple[Any, Any]:

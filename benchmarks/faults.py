@@ -14,6 +14,8 @@ import time
 import numpy as np
 from _nodes import Recorder, print_row, private_ros, resident_megabytes, start_peer
 
+from apir_shield_ros.apir.audit import Audit
+from apir_shield_ros.config.apir import apir_settings
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, STRING
 from apir_shield_ros.nodes.transport import new_message
 
@@ -45,7 +47,7 @@ class Bench:
         (ros.folder / "modes.yaml").write_text(MODEL)
         self.node = ros.start("apir", APIR | MODES)
         self.shield, self.policy = self.start_shield(), start_peer(ros, "hostile", JOINTS)
-        self.last = None
+        self.last, self.audit = None, Audit(apir_settings(APIR))
         self.wait_until(lambda rows: (rows != STOP).any())
 
     def start_shield(self):
@@ -64,11 +66,11 @@ class Bench:
         if self.last is None:
             self.last = rows[:1]
             self.reset()
-        steps = abs(np.diff(np.concatenate([self.last, rows]), axis=0)).max(axis=1)
+        broken = self.audit.check(rows)
         gaps = np.diff([self.latest, *times])
         self.count += len(rows)
-        self.outside += int((~((rows >= LOWER) & (rows <= UPPER))).sum())
-        self.leaps += int((steps > MAX_RATE / 1000 + 1e-12).sum())
+        self.outside += int(broken["range"].sum())
+        self.leaps += int(broken["rate"].any(axis=1).sum())
         self.gap = max(self.gap, gaps.max())
         self.last, self.latest = rows[-1:], times[-1]
         return rows

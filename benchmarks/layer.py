@@ -1,5 +1,7 @@
 """One 20 ms step of `APIRLayer` for 4096 x 12, forward and backward, against Euler sub-steps."""
 
+import math
+
 import torch
 from _timing import median_times
 
@@ -66,6 +68,26 @@ def main():
         print(f"| {name} | {ours * 1e3:.2f} ms |{cells}" + " | |" * (2 - len(peers)))
     error = (exact(u, command) - plain_euler(u, command)).abs().max()
     print(f"\nEuler is off by up to {error:.2f}. It is compiled {FUSED} sub-steps to a graph.")
+    under_limits()
+
+
+def under_limits():
+    """What the node's own numbers cost where limits act at each of its ticks."""
+    values = {"interface": "position", "command_mode": "target", "p2": math.inf, "rate": 500}
+    values |= {"joints": [f"j{index}" for index in range(JOINTS)], "lower": -0.5, "upper": 1.0}
+    values |= {"max_rate": 2, "max_acceleration": 10, "max_tracking_error": math.inf}
+    print("\n| Rate and acceleration limits, 500 Hz | The default | `every_tick=False` | ratio |")
+    print("|---|---|---|---|")
+    for batch in (BATCH, 64):
+        action = torch.randn(batch, JOINTS, requires_grad=True)
+
+        def both_ways(every_tick, action=action):
+            layer = APIRLayer(values, DT, every_tick=every_tick)
+            return lambda: torch.autograd.grad(layer.step(None, action).output.sum(), action)
+
+        exact, coarse = median_times(both_ways(True), both_ways(False), rounds=20)
+        cells = f"{exact * 1e3:.2f} ms | {coarse * 1e3:.2f} ms | {exact / coarse:.1f}"
+        print(f"| {batch} x {JOINTS} | {cells} |")
 
 
 if __name__ == "__main__":

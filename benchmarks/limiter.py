@@ -29,8 +29,8 @@ def parameters(joints, command_mode):
     }
 
 
-def ruckig_loop(targets):
-    """Ruckig's `update` and the hand-over of its state; the new position is not even read."""
+def ruckig_loops(targets):
+    """Ruckig's `update` and the hand-over of its state: with its position read, and without."""
     joints, rows = targets.shape[1], targets.tolist()
     generator = ruckig.Ruckig(joints, PERIOD)
     given, result = ruckig.InputParameter(joints), ruckig.OutputParameter(joints)
@@ -38,14 +38,22 @@ def ruckig_loop(targets):
     given.max_acceleration = [LIMITS["max_acceleration"]] * joints
     given.max_jerk = [math.inf] * joints  # its quickest case, and the problem that we solve
 
-    def loop():
+    def reading():
+        for row in rows:
+            given.target_position = row
+            for _ in range(HOLD):
+                generator.update(given, result)
+                result.new_position  # noqa: B018
+                result.pass_to_input(given)
+
+    def bare():
         for row in rows:
             given.target_position = row
             for _ in range(HOLD):
                 generator.update(given, result)
                 result.pass_to_input(given)
 
-    return loop
+    return reading, bare
 
 
 def limiter_loops(targets, command_mode, compiled):
@@ -76,18 +84,20 @@ def limiter_loops(targets, command_mode, compiled):
 
 
 def compare_with_ruckig():
-    print("| Microseconds a tick | Ruckig | `tick` | ratio | `run` | ratio |")
-    print("|---|---|---|---|---|---|")
+    print("| Microseconds a tick | Ruckig | Unread | `tick` | Ratios | `run` | Ratios |")
+    print("|---|---|---|---|---|---|---|")
     cases = [(12, True), (2, True), (120, True), (12, False)]
     for joints, compiled in cases:
         targets = np.random.default_rng(joints).uniform(-0.5, 1, (COMMANDS, joints))
         for command_mode in ("target", "direct"):
-            loops = ruckig_loop(targets), *limiter_loops(targets, command_mode, compiled)
+            loops = *ruckig_loops(targets), *limiter_loops(targets, command_mode, compiled)
             times = median_times(*loops, rounds=30 if compiled else 3, warm_up=1)
-            peer, *ours = (time / TICKS * 1e6 for time in times)
+            peer, bare, *ours = (time / TICKS * 1e6 for time in times)
             name = f"{joints} joints, {command_mode}" + ("" if compiled else ", without numba")
-            cells = "".join(f" {time:.2f} | {time / peer:.2f} |" for time in ours)
-            print(f"| {name} | {peer:.2f} |{cells}")
+            cells = "".join(
+                f" {time:.2f} | {time / peer:.2f}, {time / bare:.2f} |" for time in ours
+            )
+            print(f"| {name} | {peer:.2f} | {bare:.2f} |{cells}")
 
 
 def repeated(function, *arguments):

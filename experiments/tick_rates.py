@@ -1,9 +1,12 @@
-"""How far one tick of 20 ms strays from the node's twenty of 1 ms, for docs/training.md."""
+"""How far the layer at 50 Hz strays from the limiter at 1 kHz, for docs/training.md."""
 
+import itertools
 import math
 
+import numpy as np
 import torch
 
+from apir_shield_ros import Limiter
 from apir_shield_ros.learn import APIRLayer
 from experiments.protocol import table
 
@@ -19,21 +22,35 @@ JOINT = {
 LIMITS = [{}, {"max_rate": 2}, *({"max_rate": 2, "max_acceleration": a} for a in (100, 10))]
 
 
-def largest_gap(limits: dict, hold: int) -> str:
-    """Over both command modes, for commands that are each held for `hold` steps."""
-    torch.manual_seed(0)
-    commands = torch.randn(200 // hold, 50, 1, dtype=torch.float64).repeat_interleave(hold, 0)
-    gaps = []
-    for mode in ("direct", "target"):
+LAYERS = {
+    "float64": (torch.float64, True),
+    "float32": (torch.float32, True),
+    "every_tick=False": (torch.float64, False),
+}
+
+
+def node_outputs(values: dict, commands: np.ndarray) -> np.ndarray:
+    limiter = Limiter(values)
+    limiter.measure(0, [0.0])
+    limiter.command(0, [0.0])
+    limiter.tick(0)  # it sends the measured pose
+    return limiter.run(0, commands, 0.02).position[19::20]
+
+
+def largest_gaps(limits: dict) -> dict:
+    """Over both command modes, for commands that change at each step or are held for 0.5 s."""
+    rng, gaps = np.random.default_rng(0), dict.fromkeys(LAYERS, 0.0)
+    for mode, hold in itertools.product(("direct", "target"), (1, 25)):
         values = JOINT | limits | {"command_mode": mode}
-        layers = (APIRLayer(values, 0.02, every_tick=exact) for exact in (False, True))
-        gaps.append(torch.sub(*(layer.sequence(commands) for layer in layers)).abs().max())
-    return f"{max(gaps):.2g}"
+        commands = rng.normal(size=(200 // hold, 50, 1)).repeat(hold, 0)
+        node = np.stack([node_outputs(values, commands[:, run]) for run in range(50)], axis=1)
+        for name, (dtype, every_tick) in LAYERS.items():
+            layer = APIRLayer(values, 0.02, every_tick=every_tick)
+            outputs = layer.sequence(torch.tensor(commands, dtype=dtype)).numpy()
+            gaps[name] = max(gaps[name], abs(outputs - node).max())
+    return {name: f"{gap:.2g}" for name, gap in gaps.items()}
 
 
 if __name__ == "__main__":
-    rows = [
-        {"limits": limits, "held": largest_gap(limits, 25), "new": largest_gap(limits, 1)}
-        for limits in LIMITS
-    ]
-    print(table("The largest gap between 50 Hz and 1 kHz", rows))
+    rows = [{"limits": limits} | largest_gaps(limits) for limits in LIMITS]
+    print(table("The largest gap between the layer and the limiter", rows))

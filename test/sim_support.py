@@ -1,4 +1,4 @@
-"""The simulated robots in a closed loop without ROS: real physics, pilots, limiter and shield."""
+"""The simulated robots in a closed loop without ROS: real physics, runners, limiter and shield."""
 
 import math
 from types import SimpleNamespace as Fields
@@ -15,7 +15,7 @@ from apir_shield_ros.messages.encode import build_message
 from apir_shield_ros.messages.receiver import Receiver
 from apir_shield_ros.share import config_dir
 from apir_shield_ros.shield import ModeModel, ModeShield
-from apir_shield_ros.sim.pilot import Pilot
+from apir_shield_ros.sim.policy_runner import PolicyRunner
 from apir_shield_ros.sim.simulation import Simulation
 
 FOLDER = config_dir() / "sim"
@@ -52,8 +52,8 @@ class Loop:
         self.robot = self.sim.equipment
         self.limiter, self.shield = ControlLoop(apir), ModeShield(self.model)
         self.receiver = Receiver(self.limiter)
-        self.pilots = [
-            Pilot(section(robot, source.name) | overrides, apir, self.model.modes, FOLDER)
+        self.runners = [
+            PolicyRunner(section(robot, source.name) | overrides, apir, self.model.modes, FOLDER)
             for source in apir.inputs
             for overrides in [{"seed": seed} | (policy or {}) if source.name == "policy" else {}]
         ]
@@ -82,16 +82,16 @@ class Loop:
         now, world = self.sim.time, self.sim.world
         state = joint_state(world.joints, world.positions, world.velocities)
         self.receiver.on_measurement(state, now)
-        for pilot in self.pilots:
-            if pilot.is_mobile:
-                pilot.on_odometry(odometry(self.robot))
-            if action := pilot.on_joint_state(state, now):
-                self._send(pilot.source, action, now)
+        for runner in self.runners:
+            if runner.is_mobile:
+                runner.on_odometry(odometry(self.robot))
+            if action := runner.on_joint_state(state, now):
+                self._send(runner.source, action, now)
         if (output := self.limiter.tick(now)) is not None:
             message = build_message(new, self.apir.output, output, now)
             self.sim.receive(message)
-            for pilot in self.pilots:
-                pilot.on_output(message)
+            for runner in self.runners:
+                runner.on_output(message)
         self.sim.tick()
 
     def _send(self, source, action, now):

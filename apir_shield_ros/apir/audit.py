@@ -138,6 +138,12 @@ class Audit:
         """A speed after one period of full braking, which may have turned it round."""
         return np.asarray(speed - self._acceleration / self._settings.rate)
 
+    def _beyond_braking(self, ticks: _Ticks) -> Floats:
+        """How much further each tick went than full braking would have."""
+        return np.asarray(
+            (abs(ticks.speed) - self._braked(abs(ticks.speed_before))) * ticks.seconds
+        )
+
     def _can_stop(self, ticks: _Ticks) -> Flags:
         """Whether full braking from the tick before ends inside, or no further out than it was."""
         period, limits = 1 / self._settings.rate, self._limits
@@ -158,7 +164,10 @@ class Audit:
             can_stop, np.minimum(np.fmax(limits.upper, ticks.before), highest), highest
         )
         below = ticks.output < np.where(settled, limits.lower, floor)
-        return np.asarray(below | (ticks.output > np.where(settled, limits.upper, ceiling)))
+        above = ticks.output > np.where(settled, limits.upper, ceiling)
+        outwards = self._excess(ticks.output) > self._excess(ticks.before)
+        coasts = self._beyond_braking(ticks) > self._rounding
+        return np.asarray(below | above | (outwards & coasts))
 
     def _breaks_rate(self, ticks: _Ticks) -> Flags:
         limits = self._limits
@@ -169,7 +178,7 @@ class Audit:
         needed = inwards / limits.max_slowdown_rate + (distance - inwards) / limits.max_rate
         allowance = self._rounding / np.minimum(limits.max_rate, limits.max_slowdown_rate)
         # A lower rate is reached by braking.
-        braking = distance <= self._braked(abs(ticks.speed_before)) * ticks.seconds + self._rounding
+        braking = self._beyond_braking(ticks) <= self._rounding
         return np.asarray((needed > ticks.seconds * (1 + 1e-12) + allowance) & ~braking)
 
     def _breaks_acceleration(self, ticks: _Ticks, binds: Flags) -> Flags:

@@ -3,7 +3,6 @@
 The node, replay and `Limiter` all run this. Events go straight to `supervisor`.
 """
 
-
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.schedule import Schedule
 from apir_shield_ros.apir.setpoint import Setpoint

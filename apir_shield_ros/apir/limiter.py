@@ -60,6 +60,8 @@ class Limiter:
         self._channel = Out._fields.index(settings.interface.channel)
         self.joints: tuple[str, ...] = settings.joints
         """In the order of the output and of measurements."""
+        self.inputs = {source.name: source.joints for source in settings.inputs}
+        """Each input's joints, in the order of its commands."""
         self.period: float = 1 / settings.rate
         """Seconds between two ticks."""
         self.kernel: str = self._loop.setpoint.runner.name
@@ -137,7 +139,7 @@ class Limiter:
                 output = loop.tick(now)
                 outputs[index], now = np.nan if output is None else output, loop.schedule.due
             row += 1
-            steady = commands[row : ends[np.searchsorted(ends, row - 1)] - 1]
+            steady = commands[row : max(ends[np.searchsorted(ends, row - 1)] - 1, row)]
             row += loop.skip_through(source.name, steady, ticks, outputs[row * ticks :])
             now = loop.schedule.due
         return Out(**{self._settings.interface.channel: outputs})

@@ -7,7 +7,7 @@ import numpy as np
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.kernel.limits.tracking import window_around
 from apir_shield_ros.apir.kernel.ops import UNLIMITED
-from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.rows import Command, Motion
 from apir_shield_ros.apir.kernel.runner import new_runner
 from apir_shield_ros.apir.kernel.step import at_rest
 from apir_shield_ros.apir.settings import Settings
@@ -83,5 +83,5 @@ class Setpoint:
     def at_rest(self) -> bool:
         """Whether the output is the stop value or, if the interface holds, has ceased to move."""
         if self._settings.interface.holds:
-            return not self.runner.load(State).change.any()
+            return not self.runner.load(Motion).change.any()
         return not (self.runner.output() != self._settings.stop_value).any()

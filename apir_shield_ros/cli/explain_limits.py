@@ -6,6 +6,7 @@ import numpy as np
 
 from apir_shield_ros.apir.analysis import step_response
 from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.cli.legs import leg_notes
 from apir_shield_ros.cli.text import table
 
 _HEADS = ("joint", "lower", "upper", "command", "settles at", "margin", "rise, s", "fastest slew")
@@ -29,6 +30,7 @@ def explain_limits(settings: Settings, command: float | None) -> Iterator[str]:
         yield ""
         yield f"  In mode {mode}:"
         yield from table(_HEADS, _responses(settings, command, mode))
+    yield from leg_notes(settings)
     for mode in settings.modes:
         driven = {j for source in settings.inputs if mode in source.modes for j in source.joints}
         if not driven:

@@ -15,9 +15,9 @@ from apir_shield_ros.config.file import format_value
 from apir_shield_ros.config.sections import parse_sections
 from apir_shield_ros.errors import ConfigError, suggest
 
-# Without a figure from the user, the output may lead the joint by this long at full speed,
-# and by at most this share of its range.
-_LEAD_SECONDS, _LEAD_SHARE = 0.1, 0.25
+# Without a figure from the user, the output may lead the joint by this long at its rated speed.
+# Less would starve a PD driver of torque: a leg gives way, and an arm that sags stalls.
+_LEAD_SECONDS = 0.1
 _UNITS = {
     "position": ("rad", "m"),
     "velocity": ("rad/s", "m/s"),
@@ -93,6 +93,8 @@ def _lines(joints: dict[str, Joint], arguments: Namespace) -> Iterator[str]:
     yield f"    interface: {arguments.interface}"
     yield "    # direct: for a policy trained through APIR. target: for every other source."
     yield f"    command_mode: {arguments.command_mode}"
+    if arguments.command_mode == "target":
+        yield "    p2: .inf  # no lag; a finite p2 delays every command by 1/p2 seconds"
     yield "    # The order of the output, which must be that of the controller's `joints`."
     yield "    joints:"
     yield from (f"      - {format_value(joint.name)}" for joint in chosen)
@@ -146,12 +148,12 @@ def _limits(joint: Joint, arguments: Namespace) -> Iterator[tuple[str, float, st
     if interface == "position":
         if math.isfinite(braking):
             yield reduced("max_acceleration", braking, "acceleration")
-        error, why = min(
-            (max_rate[1] * _LEAD_SECONDS, f"a first guess: {_LEAD_SECONDS:g} s at max_rate"),
-            ((upper - lower) * _LEAD_SHARE, f"a first guess: {_LEAD_SHARE:.0%} of the range"),
-        )
         if arguments.max_tracking_error is None:
-            yield "max_tracking_error", _round(error, ROUND_FLOOR), why
+            speed, what = (
+                (rate, "the velocity limit") if math.isfinite(rate) else (max_rate[1], "max_rate")
+            )
+            error = _round(speed * _LEAD_SECONDS, ROUND_FLOOR)
+            yield "max_tracking_error", error, f"a first guess: {_LEAD_SECONDS:g} s at {what}"
         else:
             yield "max_tracking_error", arguments.max_tracking_error, "from --max-tracking-error"
     elif interface == "effort":

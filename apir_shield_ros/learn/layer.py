@@ -11,7 +11,7 @@ from apir_shield_ros.apir.joint_values import MAX_GAIN, MIN_GAIN
 from apir_shield_ros.apir.kernel.action import act
 from apir_shield_ros.apir.kernel.equation import exact_step
 from apir_shield_ros.apir.kernel.memory import memory_of, read, write
-from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.rows import Command, Motion
 from apir_shield_ros.apir.kernel.step import at_rest
 from apir_shield_ros.arrays import dtype_and_device, is_tracing, require_joints
 from apir_shield_ros.errors import ConfigError, InputError
@@ -100,7 +100,7 @@ class APIRLayer(nn.Module):
             plan.unmeasured if measured is None else plan.stated,
             constants.joint._replace(**gains),
             *in_mode(constants, self._mode_index(mode, tuple(action.shape[:-1]))),
-            State(state.output, state.change, state.floor, state.ceiling, state.max_acceleration),
+            Motion(state.output, state.change, state.floor, state.ceiling, state.max_acceleration),
             Command(state.command, state.age),
         )
         if measured is not None:
@@ -108,7 +108,7 @@ class APIRLayer(nn.Module):
         has_slopes = not gains and torch.is_grad_enabled() and not torch.compiler.is_compiling()
         action = action if plan.order is None else action[..., plan.order]
         act(memory, action, plan.period, plan.ticks, sloped_step if has_slopes else exact_step)
-        return _layer_state(read(memory, State, 0), read(memory, Command, 0))
+        return _layer_state(read(memory, Motion, 0), read(memory, Command, 0))
 
     def sequence(
         self,
@@ -237,7 +237,7 @@ class APIRLayer(nn.Module):
         return mode
 
 
-def _layer_state(state: State, command: Command) -> LayerState:
+def _layer_state(state: Motion, command: Command) -> LayerState:
     """With each field as large as the batch, so that environments can be reset one by one."""
     *fields, value = (field.expand_as(state.output) for field in (*state, command.value))
     return LayerState._make([*fields, value, command.age])

@@ -15,7 +15,7 @@ _UNLIMITED_IN_0_1 = 1e17  # and above
 
 
 class LayerState(NamedTuple):
-    """The kernel's `State` and `Command`. Each is shaped (..., joints), but `age` is (..., 1)."""
+    """The kernel's `Motion` and `Command`. Each is shaped (..., joints), but `age` is (..., 1)."""
 
     output: Tensor
     change: Tensor

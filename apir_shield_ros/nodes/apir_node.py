@@ -14,8 +14,10 @@ from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.receiver import Receiver
 from apir_shield_ros.messages.types import JOINT_STATE, STRING
 from apir_shield_ros.nodes.apir_report import Reporter
-from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
+from apir_shield_ros.nodes.base import SafetyNode
+from apir_shield_ros.nodes.diagnostics import Report
 from apir_shield_ros.nodes.heartbeat_publisher import HeartbeatPublisher
+from apir_shield_ros.nodes.pacing import LONGEST_SLEEP
 from apir_shield_ros.nodes.process import run
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
 

@@ -9,7 +9,7 @@ from apir_shield_ros.apir.health import Health, Ticks
 from apir_shield_ros.apir.kernel.runner import why_not_compiled
 from apir_shield_ros.apir.status import State, Status
 from apir_shield_ros.clock import NEVER, SECOND
-from apir_shield_ros.nodes.base import Report, log
+from apir_shield_ros.nodes.diagnostics import Report, log
 
 _LEVELS = {State.CANNOT_START: "error", State.TIMED_OUT: "warn"}
 _MISSED_SHARE_TO_WARN = 0.05

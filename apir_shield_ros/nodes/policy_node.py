@@ -15,7 +15,7 @@ from apir_shield_ros.messages.types import JOINT_STATE
 from apir_shield_ros.nodes.companion import CompanionNode
 from apir_shield_ros.nodes.process import ros_context
 from apir_shield_ros.nodes.transport import Inbox, listening_qos, message_class, new_message
-from apir_shield_ros.sim.pilot import Pilot, mode_request
+from apir_shield_ros.sim.policy_runner import PolicyRunner, mode_request
 
 
 class PolicyNode(CompanionNode):
@@ -27,16 +27,16 @@ class PolicyNode(CompanionNode):
         if apir is None:
             raise ConfigError("pass the APIR node's file with --params-file; it names the joints")
         modes = self._shield.model.modes if self._shield else ()
-        self._pilot = pilot = Pilot(self.values, apir, modes, self.folder_of("policy"))
-        source = pilot.source
+        self._runner = runner = PolicyRunner(self.values, apir, modes, self.folder_of("policy"))
+        source = runner.source
         self._form = Output(source.topic, source.type, source.joints, apir.interface.channel)
         self._commands = self.create_publisher(message_class(source.type), source.topic, 1)
         if self._shield:
             kind, topic = self._shield.input_type, self._shield.input_topic
             self._requests = self.create_publisher(message_class(kind), topic, 1)
-        self._inboxes = [(Inbox(self, apir.output.type, apir.output.topic), pilot.on_output)]
-        if pilot.is_mobile:
-            self._inboxes.append((Inbox(self, "nav_msgs/msg/Odometry", "odom"), pilot.on_odometry))
+        self._inboxes = [(Inbox(self, apir.output.type, apir.output.topic), runner.on_output)]
+        if runner.is_mobile:
+            self._inboxes.append((Inbox(self, "nav_msgs/msg/Odometry", "odom"), runner.on_odometry))
         self.create_subscription(
             message_class(JOINT_STATE), apir.measurement_topic, self._act, listening_qos(4)
         )
@@ -48,7 +48,7 @@ class PolicyNode(CompanionNode):
         stamp = state.header.stamp
         now = stamp.sec * SECOND + stamp.nanosec or self.get_clock().now().nanoseconds
         try:
-            action = self._pilot.on_joint_state(state, now)
+            action = self._runner.on_joint_state(state, now)
         except MessageError as error:
             self.get_logger().warning(str(error), throttle_duration_sec=5)
             return

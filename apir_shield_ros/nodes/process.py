@@ -1,6 +1,5 @@
 """The life of a node's process: signals, exit codes, and the stop before the end."""
 
-import gc
 import signal
 import sys
 import threading
@@ -97,7 +96,6 @@ def run(make_node: Callable[[], SafetyNode]) -> None:
                         if isinstance(node.failure, InputError):
                             raise SystemExit(REFUSED)  # the transition has logged it
                         raise node.failure
-            gc.freeze()  # a full collection of everything imported would take many periods
             with spinning(node, ending):
                 try:
                     node.loop(lambda: not ending.requested)

@@ -7,7 +7,9 @@ from apir_shield_ros.config.file import folder_stating, parameter_files
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.config.shield import SCHEMA, shield_settings
 from apir_shield_ros.errors import ConfigError
-from apir_shield_ros.nodes.base import LONGEST_SLEEP, Report, SafetyNode
+from apir_shield_ros.nodes.base import SafetyNode
+from apir_shield_ros.nodes.diagnostics import Report
+from apir_shield_ros.nodes.pacing import LONGEST_SLEEP
 from apir_shield_ros.nodes.process import run
 from apir_shield_ros.nodes.shield_report import ShieldReporter
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, new_message

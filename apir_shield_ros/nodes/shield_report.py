@@ -3,7 +3,7 @@
 from typing import Any
 
 from apir_shield_ros.clock import SECOND
-from apir_shield_ros.nodes.base import Report, log
+from apir_shield_ros.nodes.diagnostics import Report, log
 from apir_shield_ros.shield import Decision
 from apir_shield_ros.shield.runner import ShieldRunner
 

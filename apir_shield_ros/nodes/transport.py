@@ -81,7 +81,7 @@ class Inbox:
         return messages
 
 
-class Doorbell:
+class InboxWaitSet:
     """Sleeps until a message is in one of some inboxes. They stay alive until `close`."""
 
     def __init__(self, node: Node, inboxes: tuple[Inbox, ...]) -> None:

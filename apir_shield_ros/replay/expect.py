@@ -28,7 +28,7 @@ _LONGEST_WINDOW = 60.0
 _LONGEST_SKIP = 1e6
 
 
-class Output(NamedTuple):
+class ComparedTopic(NamedTuple):
     """A topic that is compared: the joints of the actuator topic, or the names of the modes."""
 
     topic: str
@@ -74,7 +74,7 @@ class Expectation:
         order = list(joints) if isinstance(joints, dict) else None
         return cls(path / BAG, False, order, tolerance, time_tolerance, skip)
 
-    def select(self, outputs: Sequence[Output]) -> list[Output]:
+    def select(self, outputs: Sequence[ComparedTopic]) -> list[ComparedTopic]:
         """The outputs that can be compared; checked before the replay, to fail early."""
         with BagReader(self.path) as expected:
             # A recording may lack the mode, but never the first output.
@@ -92,7 +92,9 @@ class Expectation:
                     raise BagError(f"{self.path} has other joints: {', '.join(self.joints)}")
         return chosen
 
-    def compare(self, ours: Path, outputs: Sequence[Output], origin: int) -> Iterator[Comparison]:
+    def compare(
+        self, ours: Path, outputs: Sequence[ComparedTopic], origin: int
+    ) -> Iterator[Comparison]:
         with BagReader(ours) as replayed, BagReader(self.path) as expected:
             for output in outputs:
                 with TemporaryDirectory(dir=ours.parent) as name:
@@ -102,7 +104,9 @@ class Expectation:
                     wanted = read_series(expected, output.topic, vector, count, Path(name, "b"))
                     yield self._compare(output, actual, wanted, origin)
 
-    def _compare(self, output: Output, actual: Series, wanted: Series, origin: int) -> Comparison:
+    def _compare(
+        self, output: ComparedTopic, actual: Series, wanted: Series, origin: int
+    ) -> Comparison:
         tolerance = np.zeros(len(output.columns))
         if output.ranges is not None:
             default = _LIVE_SHARE_OF_RANGE * output.ranges if self.is_live else _REPLAY_TOLERANCE
@@ -128,7 +132,7 @@ class Expectation:
         return comparison
 
 
-def _vector(output: Output, order: Sequence[str] | None) -> Callable[[Any], Floats]:
+def _vector(output: ComparedTopic, order: Sequence[str] | None) -> Callable[[Any], Floats]:
     """A message as a row of numbers. What it lacks is NaN, which matches nothing."""
     if output.type == STRING:
         modes = np.array(output.columns)

@@ -15,7 +15,7 @@ from apir_shield_ros.messages.types import STRING
 from apir_shield_ros.replay import folder, svg, verdict
 from apir_shield_ros.replay.apir_stage import ApirStage
 from apir_shield_ros.replay.compare import Comparison
-from apir_shield_ros.replay.expect import Expectation, Output
+from apir_shield_ros.replay.expect import ComparedTopic, Expectation
 from apir_shield_ros.replay.player import Player, choose_clock
 from apir_shield_ros.replay.reader import BagReader
 from apir_shield_ros.replay.report import render_report
@@ -140,7 +140,7 @@ def replay(
     return Result(summary["failures"], out / folder.REPORT, summary, lanes, plots)
 
 
-def _outputs(system: System, topics: Topics) -> list[Output]:
+def _outputs(system: System, topics: Topics) -> list[ComparedTopic]:
     outputs = []
     if apir := system.apir:
         topic, ranges = (
@@ -148,11 +148,15 @@ def _outputs(system: System, topics: Topics) -> list[Output]:
             apir.limits.upper - apir.limits.lower,
         )
         outputs.append(
-            Output(topic, apir.output.type, apir.joints, ranges, apir.output.channel, 1 / apir.rate)
+            ComparedTopic(
+                topic, apir.output.type, apir.joints, ranges, apir.output.channel, 1 / apir.rate
+            )
         )
     if shield := system.shield:
         topic = topics.resolve(_MODE_TOPIC, "shield")
-        outputs.append(Output(topic, STRING, shield.model.modes, None, "", shield.model.tick))
+        outputs.append(
+            ComparedTopic(topic, STRING, shield.model.modes, None, "", shield.model.tick)
+        )
     return outputs
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from apir_shield_ros.arrays import Array, Floats, is_tracing, namespace
+from apir_shield_ros.arrays import Array, Floats, cast, is_tracing, namespace
 from apir_shield_ros.errors import ConfigError, InputError
 
 MAX_BETA = 1e6
@@ -79,7 +79,7 @@ class Redistributor:
         if self._range > _PRODUCT_RANGE[4] and (xp is np or logits.device.type != "mps"):
             size = 8
         working = xp.float64 if size >= 8 else xp.float32
-        values, mask = _cast(logits, working), _cast(allowed, working)
+        values, mask = cast(logits, working), cast(allowed, working)
         if is_tracing(xp) or not _checked_as_moderate(xp, values, mask):
             values = xp.clip(values, -_LOGIT_LIMIT, _LOGIT_LIMIT)
         kind = _ByProducts if self._range <= _PRODUCT_RANGE[min(size, 8)] else _ByPairs
@@ -103,7 +103,7 @@ class Redistribution(ABC):
 
     def probabilities(self) -> Array:
         """`q`, shaped (..., modes)."""
-        return _cast(self._q, self._dtype)
+        return cast(self._q, self._dtype)
 
     def log_probabilities(self, modes: Array = None) -> Array:
         """`log q`, right even where `q` underflows, and -inf on excluded modes.
@@ -113,20 +113,20 @@ class Redistribution(ABC):
         xp, log_q = self._xp, self._finite_log_q()
         if modes is not None:
             log_q = np.take_along_axis(log_q, modes, -1) if xp is np else log_q.gather(-1, modes)
-        return _cast(xp.where(log_q > -_LOGIT_LIMIT * 1e-6, log_q, -math.inf), self._dtype)
+        return cast(xp.where(log_q > -_LOGIT_LIMIT * 1e-6, log_q, -math.inf), self._dtype)
 
     def entropy(self) -> Array:
         """The entropy of `q` in nats, shaped (...)."""
         log_q = self._xp.clip(self._finite_log_q(), _LOG_OF_NOTHING, None)
-        return _cast(-(self._q * log_q).sum(-1), self._dtype)
+        return cast(-(self._q * log_q).sum(-1), self._dtype)
 
     def intervention(self) -> Array:
         """The policy's mass on excluded modes, which is the total variation from `q`."""
-        return _cast(self._moved.sum(-1), self._dtype)
+        return cast(self._moved.sum(-1), self._dtype)
 
     def correction(self) -> Array:
         """The expected distance from the policy's mode to its replacement; 0 for one kept."""
-        return _cast((self._moved * self._distance_from_each()).sum(-1), self._dtype)
+        return cast((self._moved * self._distance_from_each()).sum(-1), self._dtype)
 
     def _finite_log_q(self) -> Array:
         if self._log_q is None:
@@ -254,10 +254,6 @@ def _checked_as_moderate(xp: Any, logits: Array, mask: Array) -> bool:
     if not xp.isfinite(xp.amax(logits, -1)).all():
         raise InputError("logits must not hold NaN or +inf, nor be -inf for every mode")
     return False
-
-
-def _cast(values: Array, dtype: Any) -> Array:
-    return values.astype(dtype, copy=False) if namespace(values) is np else values.to(dtype)
 
 
 def _product(rows: Array, matrix: Array) -> Array:

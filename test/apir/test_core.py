@@ -129,6 +129,11 @@ def test_equilibria_solve_the_equation_and_are_where_the_step_settles(gamma):
     assert abs(slope(two_sided, two_sided.equilibrium(commands), commands)).max() < 1e-11
 
 
+def test_the_equilibrium_of_nan_is_refused():
+    with pytest.raises(InputError, match="command contains NaN"):
+        APIR(-1, 1).equilibrium([np.nan])
+
+
 def test_plain_numbers_describe_one_joint():
     assert APIR(-1, 1).step([0], [0], 1).shape == (1,)
 

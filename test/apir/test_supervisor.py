@@ -182,6 +182,35 @@ class TestTimeout:
         assert abs(np.diff(path, 2)).max() <= 10 * 0.01**2 + 1e-12
         assert path[-1] == path[-2] == pytest.approx(0.9)
 
+    def test_a_deactivation_that_would_outlast_launch_is_cut_short(self):
+        rig = Rig(VELOCITY | {"max_slowdown_rate": 0.001, "p2": np.inf})
+        rig.run(1, [0.5, 0.5])
+        path = np.array(rig.deactivate())[:, 0]
+        close(path[800:], [0.49199] + [0] * STOP_REPEATS)
+        assert rig.status == "waiting: no fresh command from policy"
+
+    def test_the_cause_of_a_timeout_is_named_until_a_new_command_comes(self):
+        rig = Rig(VELOCITY)
+        for interrupt, cause in [
+            (rig.watchdog_stop, "the heartbeat lapsed"),
+            (lambda: rig.supervisor.see(rig.now + SECOND), "the clock went back"),
+            (lambda: setattr(rig, "now", rig.now + SECOND), "the loop stalled"),
+        ]:
+            rig.run(1, [1, 1])
+            interrupt()
+            rig.run(0.05)
+            assert rig.status == f"timed out: no fresh command from policy since {cause}"
+        rig.run(1, [1, 1])
+        rig.run(1)
+        assert rig.status == "timed out: no fresh command from policy"
+
+    def test_an_output_passes_the_guard_while_the_heartbeat_is_regular(self):
+        rig = Rig(EFFORT)
+        rig.run(1, [1, 1])
+        rig.supervisor.heartbeat.on_sent(True, True, 0)
+        assert rig.loop.guard("output", rig.now, SECOND // 20) == "output"
+        assert rig.loop.guard("output", rig.now, SECOND // 10).tolist() == [0.25, 0.25]
+
     def test_after_a_watchdogs_stop_it_goes_on_from_there(self):
         rig = Rig(EFFORT)
         rig.watchdog_stop()
@@ -515,7 +544,7 @@ class TestTime:
                 rig.send(command)
                 if prepares:
                     rig.supervisor.prepare()
-                outputs += rig.run(0.15).tolist()
+                outputs += rig.run(0.15 if command[0] < 1 else 0.05).tolist()
             return outputs, rig.supervisor.timeouts
 
         assert drive(True) == drive(False)

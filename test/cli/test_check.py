@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from apir_shield_ros.cli import main
+from apir_shield_ros.config.file import format_parameters
 from apir_shield_ros.share import config_dir
 
 APIR = """/**/apir:
@@ -130,3 +131,41 @@ def test_it_runs_as_a_module_without_the_heavy_libraries():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"rclpy", "torch", "rosbags", "mujoco"}
+
+
+def robot(joints, **changes):
+    values = {"interface": "position", "command_mode": "target", "joints": joints, "lower": -1}
+    values |= {"upper": 1, "p2": math.inf, "max_rate": 20, "max_tracking_error": 2}
+    return format_parameters(values | changes)
+
+
+G1 = [f"{side}_{part}_joint" for side in ("left", "right") for part in ("hip_pitch", "knee")]
+
+
+@pytest.mark.parametrize(
+    "legs", [G1, ["LF_HAA", "LF_HFE", "LF_KFE", "RF_HAA"], ["LHipYaw", "RHipYaw", "LKnee", "RKnee"]]
+)
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("p2", 20), ("max_rate", 5), ("max_tracking_error", 0.25), ("max_acceleration", 100)],
+)
+def test_what_is_likely_to_topple_a_legged_robot_is_noted(check, legs, key, value):
+    status, text = check(robot(["elbow", *legs], **{key: value}))
+    assert (status, text.count("topple")) == (0, 1)
+    assert f"note: {key} is as low as {value} for {', '.join(legs[:3])} and 1 more" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        robot(G1),
+        robot([*G1, "elbow"], **{"limits.elbow.max_rate": 1}),
+        robot(G1, modes=["getup"], **{"profiles.getup.max_rate": 1}),
+        robot(G1, command_mode="direct", p2=20),
+        robot(["shipping", "legend", "knob", "hydraulic"], p2=20, max_rate=1),
+    ],
+    ids=["as imported", "an arm joint", "a profile", "trained through it", "no legs"],
+)
+def test_other_limits_draw_no_such_note(check, text):
+    status, text = check(text)
+    assert (status, text.count("topple")) == (0, 0)

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from apir_shield_ros import Limiter
 from apir_shield_ros.cli import main
 from apir_shield_ros.config.file import read_parameters
 
@@ -49,6 +50,34 @@ def test_the_margin_moves_every_limit_to_the_safe_side(run):
     assert limits(run(urdf, margin=0.1, interface="velocity"), *keys) == (-1.8, 1.8, None)
     effort = run(urdf, "--stop-value", 2, margin=0.1, interface="effort")
     assert limits(effort, "lower", "upper", "stop_value") == (-45, 45, 2)
+
+
+def test_target_mode_has_no_lag_and_direct_mode_keeps_its_gains(run):
+    assert run(robot(joint("a")))["p2"] == math.inf
+    assert "p2" not in run(robot(joint("a")), "--command-mode", "direct")
+
+
+@pytest.mark.parametrize(
+    ("limit", "options", "window"),
+    [
+        (LIMIT, (), 0.2),
+        (LIMIT, ("--max-rate", 0.2), 0.2),
+        ('<limit lower="-0.26" upper="0.26" velocity="37"/>', (), 3.7),
+        ('<limit lower="-1" upper="1"/>', ("--max-rate", 3), 0.3),
+    ],
+)
+def test_the_window_is_a_tenth_of_a_second_at_the_rated_speed(run, limit, options, window):
+    parameters = run(robot(joint("a", inside=limit)), *options, margin=0.01)
+    assert limits(parameters, "max_tracking_error") == (window,)
+
+
+def test_an_arm_that_sags_does_not_stall_at_a_careful_rate(run):
+    limiter, position = Limiter(run(robot(joint("a")), "--max-rate", 0.2, "--rate", 100)), 0.0
+    for tick in range(600):
+        limiter.measure(tick / 100, [position])
+        limiter.command(tick / 100, [1.0])
+        position += 0.2 * (limiter.tick(tick / 100).position[0] - 0.03 - position)
+    assert position == pytest.approx(0.97)
 
 
 def test_soft_limits_and_those_of_ros2_control_tighten(run):

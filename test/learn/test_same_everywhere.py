@@ -4,9 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from apir_support import Rig
+from apir_support import VELOCITY, Rig
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from apir_shield_ros import APIR, Limiter
 from apir_shield_ros.config.file import write_parameters
+from apir_shield_ros.errors import ConfigError
 
 torch = pytest.importorskip("torch")
 APIRLayer = pytest.importorskip("apir_shield_ros.learn").APIRLayer
@@ -54,15 +58,40 @@ def through_layer(values, sequence, modes=None, measured=None, **options):
     return np.array([layer(action, mode, measured).numpy() for action, mode in pairs])
 
 
+def through_wrapper(values, sequence, modes=None, measured=None):
+    gymnasium = pytest.importorskip("gymnasium")
+    from apir_shield_ros.learn import APIRWrapper
+
+    class Still(gymnasium.Env):
+        action_space = observation_space = gymnasium.spaces.Box(-9, 9, (2,), np.float64)
+
+        def reset(self, **_):
+            return np.zeros(2), {}
+
+        def step(self, action):
+            return np.zeros(2), 0.0, False, False, {}
+
+    upcoming = iter(modes or ())
+    mode, positions = modes and (lambda _: next(upcoming)), measured and (lambda _: measured)
+    env = APIRWrapper(Still(), values, DT, positions=positions, mode=mode)
+    env.reset()
+    return np.array([env.step(action)[-1]["apir_output"] for action in sequence])
+
+
 def through_limiter(values, sequence, modes=None, measured=None):
     rig, outputs = Rig(values, POSE), []
+    start = rig.now
     for index, command in enumerate(sequence):
         if modes:
             rig.select(modes[index])
+        rig.measure(measured or POSE)
         rig.send(command.tolist())
         if index == 0 and values["interface"] == "position":
             assert rig.tick().tolist() == POSE
-        outputs.append(rig.run(DT, pose=measured)[-1])
+        for tick in range(1, (ticks := round(DT * values["rate"])) + 1):
+            rig.now = start + round((index + tick / ticks) * DT * 1e9)
+            output = rig.loop.tick(rig.now, early=1)
+        outputs.append(output)
     return np.array(outputs)
 
 
@@ -133,3 +162,81 @@ def test_one_tick_a_step_keeps_the_rate_and_the_acceleration():
     outputs = through_layer(LIMITED, commands(300, hold=15), every_tick=False)
     assert abs(np.diff(outputs, axis=0)).max() == pytest.approx(2.0 * DT)
     assert abs(np.diff(outputs, 2, axis=0)).max() == pytest.approx(10.0 * DT**2)
+
+
+@st.composite
+def any_settings(draw):
+    """Every key that bears on the numbers, in any valid combination."""
+
+    def some(choices):
+        return draw(
+            st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in choices.items()})
+        )
+
+    values = draw(st.sampled_from([FREE, BASE, BASE | {"interface": "effort", "stop_value": 0.1}]))
+    values = values | {"rate": draw(st.sampled_from([50, 150, 400, 1000]))}
+    values |= some({"command_mode": ["target"], "p2": [3.0, 300.0], "limits.a.gamma": [4, 8]})
+    values |= some({"max_rate": [1.0, 30.0], "command_timeout": [0.02, 0.033, 0.05, 0.2]})
+    if values["interface"] == "position":
+        values |= some({"limits.b.max_acceleration": [3.0, 200.0], "max_tracking_error": [0.2]})
+    if values["interface"] == "velocity":
+        values |= some({"max_slowdown_rate": [0.7, 9.0]})
+        values |= some({"scale_together": [True]}) if values["command_mode"] == "target" else {}
+    return values | draw(st.sampled_from([{}, MODES]))
+
+
+@settings(max_examples=60)
+@given(values=any_settings(), hold=st.sampled_from([1, 5]))
+def test_the_default_layer_and_the_wrapper_give_the_nodes_numbers_for_any_settings(values, hold):
+    sequence = commands(40, hold)
+    modes = (
+        ["work"] * 12 + ["careful"] * 20 + ["rest"] * 3 + ["work"] * 5
+        if "modes" in values
+        else None
+    )
+    pose = POSE if values["interface"] == "position" else None
+    node = through_limiter(values, sequence, modes, pose)
+    for trained in (through_layer, through_wrapper):
+        np.testing.assert_allclose(trained(values, sequence, modes, pose), node, rtol=0, atol=1e-8)
+
+
+def test_they_still_agree_after_long_enough_for_a_last_bit_to_have_grown():
+    values = LIMITED | {"rate": 250, "p2": 23.7}
+    sequence = np.random.default_rng(0).normal(size=(1500, 2))
+    with torch.no_grad():
+        layer = through_layer(values, sequence)
+    np.testing.assert_array_equal(layer, through_limiter(values, sequence))
+
+
+@pytest.mark.parametrize("values", [FREE, FREE | {"max_rate": 2.0}, BASE | {"max_rate": 3.0}])
+def test_float32_stays_within_the_figure_of_the_manual(values):
+    sequence = commands(200)
+    layer = APIRLayer(values, DT)
+    layer.reset(start=torch.tensor(POSE) if values["interface"] == "position" else None)
+    outputs = layer.sequence(torch.tensor(sequence, dtype=torch.float32))
+    np.testing.assert_allclose(outputs, through_limiter(values, sequence), rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize("every_tick", [True, False])
+def test_scaling_together_with_another_inputs_joints_is_refused(every_tick):
+    two = {"inputs.policy.joints": ["a"], "inputs.turn.joints": ["b"], "inputs.turn.topic": "turn"}
+    with pytest.raises(ConfigError, match="by what input 'turn' asks for"):
+        APIRLayer(VELOCITY | two | {"scale_together": True}, DT, every_tick=every_tick)
+
+
+def test_a_step_that_is_not_whole_periods_is_refused_with_a_rate_that_would_do():
+    with pytest.raises(ConfigError, match="Set rate to a multiple of 30, such as 1020"):
+        APIRLayer(LIMITED, 1 / 30)
+    assert APIRLayer(LIMITED | {"rate": 1020}, 1 / 30).plan.ticks == 34
+    assert APIRLayer(LIMITED, 1 / 30, every_tick=False).plan.ticks == 1
+
+
+@pytest.mark.parametrize("dt", [1 / 60, 0.008, 0.3])
+def test_a_layer_from_an_apir_writes_a_file_on_which_the_node_agrees(tmp_path, dt):
+    layer = APIRLayer(APIR([-0.5], [1.0], gamma=4, max_rate=2), dt)
+    layer.write_parameters(tmp_path / "robot.yaml", {"interface": "velocity"})
+    actions = np.random.default_rng(0).normal(size=(10, 1))
+    ticks = Limiter(tmp_path / "robot.yaml").run(0, actions, dt).velocity.reshape(10, -1)
+    np.testing.assert_allclose(
+        layer.sequence(torch.tensor(actions))[:, 0], ticks[:, -1], atol=1e-12
+    )

@@ -6,7 +6,7 @@ from apir_shield_ros.apir.kernel.equation import ExactStep, exact_step
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
 from apir_shield_ros.apir.kernel.ops import clip, in_all_joints, is_finite, may_hold, where
-from apir_shield_ros.apir.kernel.rows import Command, State
+from apir_shield_ros.apir.kernel.rows import Command, Motion
 from apir_shield_ros.apir.kernel.step import at_rest, hold, step
 from apir_shield_ros.arrays import Array, Floats
 
@@ -57,7 +57,7 @@ def act_and_show(memory: Memory, action: Floats, period: float, ticks: int, show
     """`act` for one robot. The two rows of `shown` get the output and its rate."""
     act(memory, action, period, ticks, exact_step)
     for lane in range(lanes(memory)):
-        state, bounds = read(memory, State, lane), read(memory, Shown, lane)
+        state, bounds = read(memory, Motion, lane), read(memory, Shown, lane)
         place(shown[0], clip(state.output, bounds.lower, bounds.upper), lane)
         place(shown[1], clip(state.change / period, -bounds.max_rate, bounds.max_rate), lane)
 

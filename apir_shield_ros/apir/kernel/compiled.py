@@ -27,7 +27,7 @@ from apir_shield_ros.apir import kernel
 from apir_shield_ros.apir.kernel import memory, ops
 from apir_shield_ros.apir.kernel.action import act_and_show, step_from
 from apir_shield_ros.apir.kernel.memory import Row, place, read
-from apir_shield_ros.apir.kernel.rows import State
+from apir_shield_ros.apir.kernel.rows import Motion
 from apir_shield_ros.apir.kernel.step import advance_into, hold, run_commands
 from apir_shield_ros.arrays import Floats
 
@@ -84,7 +84,7 @@ _KINDS = [item for item in _KERNEL if hasattr(item, "_fields")]
 *_STARTS, _COLUMNS = accumulate((_width(_blank(kind)) for kind in _KINDS), initial=0)
 _FIRST_COLUMN = dict(zip(_KINDS, _STARTS, strict=True))
 _SPANS = {kind: slice(at, at + _width(_blank(kind))) for kind, at in _FIRST_COLUMN.items()}
-_OUTPUT = _FIRST_COLUMN[State] + State._fields.index("output")
+_OUTPUT = _FIRST_COLUMN[Motion] + Motion._fields.index("output")
 
 
 def _cells(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Iterator[Any]:
@@ -153,7 +153,7 @@ def _step_rows(table: Any, u: Floats, commands: Floats, period: float, outputs: 
                 return False
         step_from(table, u[row], commands[row], period)
         for lane in range(len(table)):
-            place(outputs[row], read(table, State, lane).output, lane)
+            place(outputs[row], read(table, Motion, lane).output, lane)
     return True
 
 

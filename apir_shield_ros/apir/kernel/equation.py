@@ -34,7 +34,7 @@ def aim_at(memory: Memory, lane: int, command: Array, period: float, settles: fl
     if settles:
         share = riccati.ahead.settled
         if options.max_gamma > 2:
-            share = steep_equilibrium(riccati.ahead.drive, joint.gamma)
+            share = steep_equilibrium(riccati.ahead.drive, joint.gamma, int(options.max_gamma))
         settles_at = joint.neutral + riccati.sign * share * riccati.ahead.width
     write(memory, riccati, lane)
     write(memory, Aim(command, settles_at, 0.0), lane)

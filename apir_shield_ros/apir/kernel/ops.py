@@ -1,7 +1,12 @@
-"""The kernel's operations on numpy arrays and torch tensors. `compiled` has them for numbers."""
+"""The kernel's operations on numpy arrays and torch tensors. `compiled` has them for numbers.
+
+In float64 on a CPU, all three give the same bits. That matters because an acceleration limit that
+binds under noisy commands can grow a difference in the last bit to a part of the range in 20 s.
+"""
 
 import math
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
@@ -48,15 +53,20 @@ def indicator(condition: Array, template: Array) -> Array:
 
 
 def sqrt(value: Array) -> Array:
-    return np.sqrt(value) if isinstance(value, np.ndarray) else value.sqrt()
+    if isinstance(value, np.ndarray):
+        return np.sqrt(value)
+    return _as_in_c(math.sqrt, value, value.sqrt())  # torch's is not always correctly rounded
 
 
 def exp(value: Array) -> Array:
-    return np.exp(value) if isinstance(value, np.ndarray) else value.exp()
+    return _as_in_c(
+        math.exp, value, np.exp(value) if isinstance(value, np.ndarray) else value.exp()
+    )
 
 
 def log1p(value: Array) -> Array:
-    return np.log1p(value) if isinstance(value, np.ndarray) else value.log1p()
+    result = np.log1p(value) if isinstance(value, np.ndarray) else value.log1p()
+    return _as_in_c(math.log1p, value, result)
 
 
 def round_down(value: Array) -> Array:
@@ -85,3 +95,19 @@ def may_hold(condition: Array) -> bool:
         return bool(np.count_nonzero(condition))
     # A graph cannot branch on data, and an accelerator would have to wait for the answer.
     return is_tracing(sys.modules["torch"]) or not condition.is_cpu or bool(condition.any())
+
+
+def _as_in_c(function: Callable[[float], float], value: Array, result: Array) -> Array:
+    """`result` with the last bit of the C library's function, which compiled code calls."""
+    if isinstance(value, np.ndarray):
+        is_one_robot = value.ndim == 1 and value.dtype == np.float64
+        return np.array(list(map(function, value.tolist()))) if is_one_robot else result
+    torch = sys.modules["torch"]
+    if value.dtype != torch.float64 or not value.is_cpu or is_tracing(torch):
+        return result
+    try:
+        numbers = value.detach().flatten().tolist()
+    except RuntimeError:  # under torch.func.vmap a tensor has no numbers of its own
+        return result
+    wanted = torch.tensor(list(map(function, numbers)), dtype=value.dtype).view(value.shape)
+    return result + (wanted - result.detach())

@@ -56,7 +56,7 @@ class Aim(NamedTuple):
     """`target` mode: the share of the distance that is left after one tick."""
 
 
-class State(NamedTuple):
+class Motion(NamedTuple):
     """All that one tick hands to the next."""
 
     output: Array

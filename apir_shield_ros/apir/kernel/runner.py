@@ -7,7 +7,7 @@ import numpy as np
 
 from apir_shield_ros.apir.kernel.action import act_and_show, step_from
 from apir_shield_ros.apir.kernel.memory import Row, memory_of, read, write
-from apir_shield_ros.apir.kernel.rows import State
+from apir_shield_ros.apir.kernel.rows import Motion
 from apir_shield_ros.apir.kernel.step import advance_into, hold, run_commands
 from apir_shield_ros.arrays import Array, Floats, all_finite
 from apir_shield_ros.errors import ConfigError
@@ -27,7 +27,7 @@ class Runner(Protocol):
         """Its arrays are not to be changed."""
 
     def output(self) -> Array:
-        """That of `State`."""
+        """That of `Motion`."""
 
     def hold(self, period: float) -> None: ...
 
@@ -57,7 +57,7 @@ class ArrayRunner:
         return read(self._memory, kind, 0)
 
     def output(self) -> Array:
-        return self.load(State).output
+        return self.load(Motion).output
 
     def hold(self, period: float) -> None:
         hold(self._memory, period)
@@ -80,7 +80,7 @@ class ArrayRunner:
             return None
         memory = dict(self._memory)  # so that no batch and no graph is kept, or shared by threads
         step_from(memory, u, command, period)
-        return read(memory, State, 0).output
+        return read(memory, Motion, 0).output
 
 
 def new_runner(joints: int, compiled: bool | None = None) -> Runner:

@@ -6,7 +6,7 @@ midpoint, which keeps the limits and the equilibria at any step length.
 
 import math
 
-from apir_shield_ros.apir.kernel.ops import at_least, at_most, clip, indicator
+from apir_shield_ros.apir.kernel.ops import at_least, at_most, clip, indicator, where
 from apir_shield_ros.apir.kernel.riccati import advance, solve
 from apir_shield_ros.apir.kernel.rows import Joint
 from apir_shield_ros.arrays import Array
@@ -31,11 +31,15 @@ def advance_steep(joint: Joint, push: Array, u: Array, period: float, max_gamma:
     return u
 
 
-def steep_equilibrium(drive: Array, gamma: Array) -> Array:
+def steep_equilibrium(drive: Array, gamma: Array, max_gamma: int) -> Array:
     """The x at which drive (1 - x^gamma) = 2x, by Newton's method from above."""
     x = at_most(drive / 2.0, 1.0)
     for _ in range(_NEWTON_STEPS):
-        power = x ** (gamma - 1.0)
+        power = x
+        for lower_gamma in range(
+            2, max_gamma, 2
+        ):  # pow() differs between libraries in its last bit
+            power = where(gamma > lower_gamma, power * x * x, power)
         x = x - (drive * (power * x - 1.0) + 2.0 * x) / (drive * gamma * power + 2.0)
     return x
 

@@ -3,20 +3,20 @@
 from apir_shield_ros.apir.kernel.equation import ExactStep, aim_at, exact_step, follow
 from apir_shield_ros.apir.kernel.limits import Limits, Stated
 from apir_shield_ros.apir.kernel.limits.acceleration import limit_acceleration
-from apir_shield_ros.apir.kernel.limits.bounds import Envelope, enter, is_entering
+from apir_shield_ros.apir.kernel.limits.bounds import Envelope, feasible_envelope, limits_are_new
 from apir_shield_ros.apir.kernel.limits.rate import limit_both_rates, limit_rate
 from apir_shield_ros.apir.kernel.limits.together import Wish, least_share, move_together
 from apir_shield_ros.apir.kernel.limits.tracking import Window, limit_tracking_error
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
 from apir_shield_ros.apir.kernel.ops import at_least, at_most, clip, indicator, may_hold, where
-from apir_shield_ros.apir.kernel.rows import Aim, Command, Goal, Joint, Options, State
+from apir_shield_ros.apir.kernel.rows import Aim, Command, Goal, Joint, Motion, Options
 from apir_shield_ros.arrays import Array, Floats
 
 
-def at_rest(output: Array, own: Limits) -> State:
+def at_rest(output: Array, own: Limits) -> Motion:
     """The state of an output that stands still, inside the joints' own limits or not."""
     floor, ceiling = at_most(own.lower, output), at_least(own.upper, output)
-    return State(output, output - output, floor, ceiling, own.max_acceleration)
+    return Motion(output, output - output, floor, ceiling, own.max_acceleration)
 
 
 def hold(memory: Memory, period: float) -> None:
@@ -35,7 +35,7 @@ def hold(memory: Memory, period: float) -> None:
 
 
 def step(memory: Memory, period: float, tick: int, exact: ExactStep) -> None:
-    """Advance `State` by one period. The commands are `tick` ticks older than `hold` found them."""
+    """Advance `Motion` by one period. The commands have aged by `tick` ticks since `hold`."""
     for lane in range(lanes(memory)):
         write(memory, _goal(memory, lane, period, tick, exact), lane)
     for lane in range(lanes(memory)):
@@ -48,7 +48,7 @@ def advance_into(memory: Memory, period: float, output: Floats) -> None:
     """One tick under commands that do not age. `output` gets its output."""
     step(memory, period, 0, exact_step)
     for lane in range(lanes(memory)):
-        place(output, read(memory, State, lane).output, lane)
+        place(output, read(memory, Motion, lane).output, lane)
 
 
 def run_commands(memory: Memory, commands: Floats, period: float, outputs: Floats) -> None:
@@ -64,7 +64,7 @@ def run_commands(memory: Memory, commands: Floats, period: float, outputs: Float
 
 def _goal(memory: Memory, lane: int, period: float, tick: int, exact: ExactStep) -> Goal:
     options, joint = read(memory, Options, lane), read(memory, Joint, lane)
-    u = read(memory, State, lane).output
+    u = read(memory, Motion, lane).output
     inside = clip(u, joint.lower, joint.upper)
     goal = Goal(follow(memory, lane, inside, period, exact), read(memory, Aim, lane).settles_at)
     # The equation has no meaning outside a retuned range, so it waits for the way back.
@@ -80,15 +80,15 @@ def _replaced(goal: Goal, condition: Array, other: Array) -> Goal:
     return Goal(where(condition, other, goal.next), where(condition, other, goal.last))
 
 
-def _limited(memory: Memory, lane: int, period: float) -> State:
+def _limited(memory: Memory, lane: int, period: float) -> Motion:
     """The state after a tick towards `Goal`, within each limit that the file states."""
     options, stated = read(memory, Options, lane), read(memory, Stated, lane)
-    state, limits = read(memory, State, lane), read(memory, Limits, lane)
+    state, limits = read(memory, Motion, lane), read(memory, Limits, lane)
     goal, u = read(memory, Goal, lane), state.output
 
     envelope = Envelope(limits.lower, limits.upper, limits.max_acceleration, limits.max_rate)
-    if options.limits_change and may_hold(is_entering(state, envelope)):
-        envelope = enter(state, envelope, period)
+    if options.limits_change and may_hold(limits_are_new(state, envelope)):
+        envelope = feasible_envelope(state, envelope, period)
 
     allowed = Window(limits.lower, limits.upper)
     if options.brakes_only:
@@ -116,4 +116,4 @@ def _limited(memory: Memory, lane: int, period: float) -> State:
         elif stated.max_rate:
             output = limit_rate(u, output, limits.max_rate * period)
         change = output - u
-    return State(output, change, envelope.floor, envelope.ceiling, envelope.max_acceleration)
+    return Motion(output, change, envelope.floor, envelope.ceiling, envelope.max_acceleration)

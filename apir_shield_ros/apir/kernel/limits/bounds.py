@@ -10,7 +10,7 @@ from apir_shield_ros.apir.joint_values import value_parameter
 from apir_shield_ros.apir.kernel.limits.acceleration import stoppable_step
 from apir_shield_ros.apir.kernel.limits.key import Key
 from apir_shield_ros.apir.kernel.ops import at_least, at_most, where
-from apir_shield_ros.apir.kernel.rows import State
+from apir_shield_ros.apir.kernel.rows import Motion
 from apir_shield_ros.arrays import Array
 
 KEYS = (
@@ -20,7 +20,7 @@ KEYS = (
 
 
 class Envelope(NamedTuple):
-    """The limits that can be kept in this tick. See `State` for the first three."""
+    """The limits that can be kept in this tick. See `Motion` for the first three."""
 
     floor: Array
     ceiling: Array
@@ -28,13 +28,13 @@ class Envelope(NamedTuple):
     max_rate: Array
 
 
-def is_entering(state: State, wanted: Envelope) -> Array:
+def limits_are_new(state: Motion, wanted: Envelope) -> Array:
     """Where the last tick ran under other limits, so that nothing is known of these yet."""
     other_range = (state.floor != wanted.floor) | (state.ceiling != wanted.ceiling)
     return other_range | (state.max_acceleration != wanted.max_acceleration)
 
 
-def enter(state: State, wanted: Envelope, period: float) -> Envelope:
+def feasible_envelope(state: Motion, wanted: Envelope, period: float) -> Envelope:
     """New limits for an output that came through others.
 
     A joint that cannot stop inside them brakes as hard as it was allowed to before, which keeps it
@@ -45,7 +45,7 @@ def enter(state: State, wanted: Envelope, period: float) -> Envelope:
     room = where(state.change > 0.0, ceiling - u, u - floor)
     max_step_change = wanted.max_acceleration * (period * period)
     too_fast = abs(state.change) - max_step_change > stoppable_step(room, max_step_change)
-    overruns = too_fast & is_entering(state, wanted)
+    overruns = too_fast & limits_are_new(state, wanted)
     hardest = at_least(wanted.max_acceleration, state.max_acceleration)
     return Envelope(
         where(overruns, at_most(floor, state.floor), floor),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, read, write
 from apir_shield_ros.apir.kernel.ops import at_most, clip, in_all_joints, least_of_joints, where
-from apir_shield_ros.apir.kernel.rows import State
+from apir_shield_ros.apir.kernel.rows import Motion
 from apir_shield_ros.arrays import Array
 
 
@@ -32,12 +32,12 @@ def move_together(memory: Memory) -> None:
     all_stop: Array = True
     all_arrive: Array = True
     for lane in range(lanes(memory)):
-        wish, state = read(memory, Wish, lane), read(memory, State, lane)
+        wish, state = read(memory, Wish, lane), read(memory, Motion, lane)
         share = least_share(wish.goal - wish.start, state.change, share)
         all_stop = in_all_joints(wish.goal == 0.0) & all_stop
         all_arrive = in_all_joints(state.output == wish.goal) & all_arrive
     for lane in range(lanes(memory)):
-        wish, state = read(memory, Wish, lane), read(memory, State, lane)
+        wish, state = read(memory, Wish, lane), read(memory, Motion, lane)
         # No axis may hold up another's stop, or its way back inside the range.
         stops_alone = (wish.goal == 0.0) & ~all_stop
         alone = stops_alone | (wish.is_outside > 0.0) | all_arrive  # so that a stop is exactly 0
@@ -45,5 +45,5 @@ def move_together(memory: Memory) -> None:
         output = where(alone, state.output, shared)
         change = output - wish.start
         write(
-            memory, State(output, change, state.floor, state.ceiling, state.max_acceleration), lane
+            memory, Motion(output, change, state.floor, state.ceiling, state.max_acceleration), lane
         )

@@ -8,7 +8,7 @@ from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.apir import apir_settings
 from apir_shield_ros.config.shield import shield_settings
 from apir_shield_ros.errors import ConfigError, MessageError
-from apir_shield_ros.sim.pilot import Pilot, mode_request
+from apir_shield_ros.sim.policy_runner import PolicyRunner, mode_request
 
 APIR = {
     "joints": ["a", "b"],
@@ -24,18 +24,18 @@ STATE = joint_state(["b", "other", "a"], [0.2, 9.0, 0.1], [0.4, 9.0, 0.3])
 PERIOD = SECOND // 50
 
 
-def pilot(apir=None, **values):
-    return Pilot(values, apir_settings(APIR | (apir or {})), MODES, Path())
+def runner(apir=None, **values):
+    return PolicyRunner(values, apir_settings(APIR | (apir or {})), MODES, Path())
 
 
 def test_it_is_silent_until_every_joint_is_measured():
-    sweep = pilot()
+    sweep = runner()
     assert sweep.on_joint_state(joint_state(["a"], [0.1]), 0) is None
     assert sweep.on_joint_state(joint_state(["b"], [0.2]), 1).command == pytest.approx([0.1, 0.2])
 
 
 def test_it_keeps_its_own_rate_and_survives_a_rewind():
-    sweep = pilot(rate=20)
+    sweep = runner(rate=20)
     for _ in range(2):
         actions = [sweep.on_joint_state(STATE, now) for now in range(0, SECOND, SECOND // 500)]
         assert sum(action is not None for action in actions) == 20
@@ -44,7 +44,7 @@ def test_it_keeps_its_own_rate_and_survives_a_rewind():
 @pytest.mark.parametrize("start", [-1.0, 0.3, 2.0])
 def test_sweep_stays_within_range_and_rate_in_the_inputs_own_units(start):
     own = {"joints": ["b", "a"], "scale": 0.5, "offset": [0.1, 0.2]}
-    sweep = pilot({f"inputs.policy.{key}": value for key, value in own.items()})
+    sweep = runner({f"inputs.policy.{key}": value for key, value in own.items()})
     state = joint_state(["a", "b"], [start, 0.0])
     sent = [sweep.on_joint_state(state, k * PERIOD).command for k in range(500)]
     targets = 0.5 * np.array(sent) + [0.1, 0.2]
@@ -55,7 +55,7 @@ def test_sweep_stays_within_range_and_rate_in_the_inputs_own_units(start):
 
 
 def test_the_bad_policy_does_everything_wrong():
-    bad = pilot(policy="bad")
+    bad = runner(policy="bad")
     actions = [bad.on_joint_state(STATE, k * PERIOD) for k in range(1000)]
     values = np.concatenate([action.command for action in actions if action])
     assert actions.count(None) > 50
@@ -69,7 +69,7 @@ def test_the_bad_policy_does_everything_wrong():
 def test_an_onnx_policy_sees_positions_velocities_and_the_last_output(tmp_path):
     # The commands are the two last outputs, and the logits are b's position and a's velocity.
     file = write_onnx(tmp_path / "p.onnx", np.eye(6)[:, 4:], np.eye(6)[:, 1:3])
-    trained = pilot(policy=str(file), mode="fast")
+    trained = runner(policy=str(file), mode="fast")
     first = trained.on_joint_state(STATE, 0)
     assert first.command == pytest.approx([0.1, 0.2])
     assert first.logits == pytest.approx([0.2, 0.3])
@@ -79,12 +79,12 @@ def test_an_onnx_policy_sees_positions_velocities_and_the_last_output(tmp_path):
 
 def test_a_policy_without_logits_requests_the_mode_that_is_set(tmp_path):
     file = str(write_onnx(tmp_path / "p.onnx", np.ones((6, 2))))
-    assert pilot(policy=file, mode="fast").on_joint_state(STATE, 0).logits.argmax() == 1
-    assert pilot(policy=file).on_joint_state(STATE, 0).logits is None
+    assert runner(policy=file, mode="fast").on_joint_state(STATE, 0).logits.argmax() == 1
+    assert runner(policy=file).on_joint_state(STATE, 0).logits is None
 
 
 def test_an_onnx_policy_is_not_run_on_velocities_that_nobody_measured(tmp_path):
-    trained = pilot(policy=str(write_onnx(tmp_path / "p.onnx", np.ones((6, 2)))))
+    trained = runner(policy=str(write_onnx(tmp_path / "p.onnx", np.ones((6, 2)))))
     with pytest.raises(MessageError, match="velocity"):
         trained.on_joint_state(joint_state(["a", "b"], [0.1, 0.2]), 0)
 
@@ -100,16 +100,16 @@ def test_an_onnx_policy_is_not_run_on_velocities_that_nobody_measured(tmp_path):
 def test_an_onnx_file_of_the_wrong_shape_is_refused_at_once(tmp_path, shapes, words):
     file = write_onnx(tmp_path / "p.onnx", *map(np.ones, shapes))
     with pytest.raises(ConfigError, match=words):
-        pilot(policy=str(file))
+        runner(policy=str(file))
 
 
 def test_a_missing_or_broken_onnx_file_is_explained(tmp_path):
     pytest.importorskip("onnxruntime")
     with pytest.raises(ConfigError, match="no policy file"):
-        pilot(policy=str(tmp_path / "p.onnx"))
+        runner(policy=str(tmp_path / "p.onnx"))
     (tmp_path / "p.onnx").write_text("not a model")
     with pytest.raises(ConfigError, match="not a valid ONNX model"):
-        pilot(policy=str(tmp_path / "p.onnx"))
+        runner(policy=str(tmp_path / "p.onnx"))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_missing_or_broken_onnx_file_is_explained(tmp_path):
 )
 def test_wrong_parameters_are_explained(values, words):
     with pytest.raises(ConfigError, match=words):
-        pilot(**values)
+        runner(**values)
 
 
 @pytest.mark.parametrize(

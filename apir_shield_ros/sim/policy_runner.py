@@ -21,7 +21,7 @@ from apir_shield_ros.sim.parameters import POLICY_PARAMETERS
 from apir_shield_ros.sim.policies import Action, Observation, Policy, Pose
 
 
-class Pilot:
+class PolicyRunner:
     """`values` are the node's parameters, with an ONNX file relative to `folder`.
 
     `modes` are the mode model's, and empty without a shield.
