@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from apir_shield_ros import APIR
+from apir_shield_ros.apir.kernel.riccati import solve
+from apir_shield_ros.apir.tables import joint_row
 
 torch = pytest.importorskip("torch")
 LOWER, UPPER = np.array([(-0.5, 1.0), (-3.0421, -0.1518), (0.0, 0.8), (-0.1, 0.1)]).T
@@ -73,3 +75,11 @@ def test_a_rollout_in_inference_mode_does_not_spoil_later_training():
     command = torch.ones(1, requires_grad=True)
     apir.step(torch.zeros(1), command, 0.1).backward()
     assert command.grad > 0
+
+
+def test_the_kernel_can_be_mapped_over_a_batch_in_float64():
+    apir, rng = APIR(LOWER, UPPER), np.random.default_rng(0)
+    commands = torch.tensor(rng.normal(0, 3, (5, 4)))
+    joint = joint_row(apir, apir.neutral, commands)
+    mapped = torch.func.vmap(lambda push: solve(joint, push, 0.02).ahead.fade)(commands)
+    torch.testing.assert_close(mapped, solve(joint, commands, 0.02).ahead.fade)
