@@ -61,8 +61,8 @@ def output_violations(outputs: Outputs, modes: Heard, apir: Settings) -> dict[st
         rows = slice(first, first := first + len(list(group)))
         audit.use(apir, in_force)
         found = audit.check(values[rows], spans[rows])
-        in_profile[rows] = np.any(list(found.values()), axis=(0, 2))
-    broken["profile"] = in_profile & ~np.any(list(broken.values()), axis=0)
+        in_profile[rows] = np.any(list(found.values()), axis=(0, 2)) & (in_force in apir.profiles)
+    broken["profile"] = in_profile
     return {kind: int(flags.sum()) for kind, flags in broken.items()}
 
 

@@ -151,7 +151,7 @@ G1 = [f"{side}_{part}_joint" for side in ("left", "right") for part in ("hip_pit
 )
 def test_what_is_likely_to_topple_a_legged_robot_is_noted(check, legs, key, value):
     status, text = check(robot(["elbow", *legs], **{key: value}))
-    assert (status, text.count("topple")) == (0, 1)
+    assert (status, text.count("topple a legged robot")) == (0, 1)
     assert f"note: {key} is as low as {value} for {', '.join(legs[:3])} and 1 more" in text
 
 
@@ -168,4 +168,4 @@ def test_what_is_likely_to_topple_a_legged_robot_is_noted(check, legs, key, valu
 )
 def test_other_limits_draw_no_such_note(check, text):
     status, text = check(text)
-    assert (status, text.count("topple")) == (0, 0)
+    assert (status, text.count("topple a legged robot")) == (0, 0)

@@ -123,4 +123,4 @@ def test_a_forward_controller_has_the_same_joints_and_interface_as_the_node(path
     settings = apir_settings(read_parameters(path))
     controller = read_parameters(path, "/controller")
     assert tuple(controller["joints"]) == settings.joints
-    assert controller["interface_name"] == settings.interface
+    assert controller["interface_name"] == settings.interface.name
