@@ -85,7 +85,7 @@ def require_joints(value: Array, name: str, joints: int) -> None:
 def cast(value: Array, dtype: Any, template: Array = None) -> Array:
     """`value` in `dtype` and, if there is a template, of its kind and on its device."""
     template = value if template is None else template
-    if isinstance(template, np.ndarray | np.generic):
+    if isinstance(template, (np.ndarray, np.generic)):
         return value.astype(dtype, copy=False)
     if isinstance(value, np.ndarray):
         value = namespace(template).tensor(value)

@@ -67,6 +67,11 @@ class Audit:
         self._loosest = lower, upper, own.max_acceleration
         self._begin_transition()
 
+    def halt(self) -> None:
+        """The joints have stood still since the last output, as they do through a stall."""
+        self._speed = np.zeros_like(self._last)
+        self._periods_left: Floats | None = None
+
     def use(self, settings: Settings, mode: str | None, walks_back: bool = True) -> None:
         """The limits from the next output on. Without `walks_back`, a joint outside may stay so."""
         limits = settings.limits_in(mode)
@@ -118,7 +123,7 @@ class Audit:
     def _begin_transition(self) -> None:
         own = self._settings.limits
         self._settled = np.zeros(len(own.lower), bool)
-        self._periods_left: Floats | None = None
+        self._periods_left = None
         self._acceleration = np.minimum(self._limits.max_acceleration, _LARGEST_ACCELERATION)
         self._rounding = self._share * np.maximum(abs(own.lower), abs(own.upper))
 

@@ -39,7 +39,7 @@ class ControlLoop:
             if verdict is not Verdict.NEXT_OUTPUT:
                 return self.setpoint.output if verdict is Verdict.START else None
         output = self.setpoint.advance()
-        return None if supervisor.falls_silent and supervisor.has_fallen_silent() else output
+        return None if supervisor.counts_stops and supervisor.has_fallen_silent() else output
 
     def guard(self, output: Floats | None, now: int, steady: int) -> Floats | None:
         """The last step before an output is sent: the stop, if a watchdog may have sent that."""

@@ -153,6 +153,10 @@ class APIR:
             self._ranges[key] = inner_range(self.lower, self.upper, template)
         return clip(cast(output, template.dtype, template), *self._ranges[key])
 
+    def __getstate__(self) -> dict[str, Any]:
+        # What was made for numba or for a device may not fit where the copy is loaded.
+        return vars(self) | {"_runners": {}, "_ranges": {}}
+
     def _runner(self, template: Array) -> Runner:
         if (key := dtype_and_device(template)) not in self._runners:
             is_plain = isinstance(template, np.ndarray)

@@ -22,6 +22,7 @@ MAX_TIME = 4e9
 """Seconds either side of zero, which covers the Unix clock until 2096."""
 MAX_RUN_VALUES = 10**9
 _EARLY_SHARE = 0.25
+_LONGEST_LEAD = SECOND
 
 
 class Out(NamedTuple):
@@ -95,16 +96,26 @@ class Limiter:
         values = _vector(values, "the command", len(source.joints))
         return self._send(source, values, self._stamp(t))
 
-    def select_mode(self, t: float, mode: str) -> None:
-        """The mode at `t`, which must be repeated within `mode_timeout`."""
-        self._stamp(t)
+    def select_mode(self, t: float, mode: str) -> MessageError | None:
+        """The mode at `t`, which must be repeated within `mode_timeout`.
+
+        Returns the error for which it was refused, or None. An unknown one stops the joints too.
+        """
         if not self._settings.modes:
             raise InputError("a mode was given, but the parameters have no modes")
-        self._supervisor.on_mode(str(mode))
+        try:
+            self._supervisor.on_mode(str(mode), self._stamp(t))
+        except MessageError as error:
+            if mode not in self._settings.modes:
+                raise
+            return self.refusals.note("mode", error)
+        return None
 
     def tick(self, t: float) -> Out | None:
         """What the node would send at `t`; None while it is silent, and between two periods."""
-        output = self._loop.tick(_nanoseconds(t), self._early)
+        if (now := _nanoseconds(t)) < self._supervisor.now:
+            self._allow_for_early_events(now)
+        output = self._loop.tick(now, self._early)
         if output is None:
             return None
         self._fields[self._channel] = output
@@ -130,6 +141,7 @@ class Limiter:
         bad = np.flatnonzero(~np.isfinite(commands).all(axis=1))
         ends = np.append(bad, len(commands))
         now, row = _nanoseconds(t), 0
+        self._allow_for_early_events(now)
         if now >= self._supervisor.now:
             now = max(now, loop.next_tick or now)
         while row < len(commands):
@@ -169,6 +181,13 @@ class Limiter:
         except MessageError as error:
             return self.refusals.note(source.name, error)
         return None
+
+    def _allow_for_early_events(self, now: int) -> None:
+        """An event that was dated a little after this tick has not made the clock go back."""
+        due = self._loop.next_tick
+        follows_last_tick = due is None or now >= due - 2 * self.period * SECOND
+        if follows_last_tick and 0 < self._supervisor.now - now <= _LONGEST_LEAD:
+            self._supervisor.now = now
 
     def _stamp(self, t: float) -> int | None:
         """A time before the latest dates an event that was delayed; it does not rewind."""

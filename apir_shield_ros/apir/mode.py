@@ -10,17 +10,17 @@ class Mode:
     def __init__(self, settings: Settings) -> None:
         self.name: str | None = None
         """The last valid mode, whose profile stays in force even when it is stale."""
-        self._heard = NEVER
+        self.heard = NEVER
         self.use(settings)
 
     def use(self, settings: Settings) -> None:
         """A new timeout."""
         self._timeout = nanoseconds(settings.mode_timeout) if settings.modes else None
-        self.confirm(self._heard)
+        self.confirm(self.heard)
 
     def confirm(self, now: int) -> None:
         """A sign of life from the shield."""
-        self._heard = now
+        self.heard = now
         self.fresh_until = FOREVER if self._timeout is None else now + self._timeout
 
     def forget(self) -> None:

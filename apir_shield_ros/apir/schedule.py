@@ -7,6 +7,7 @@ from apir_shield_ros.clock import FOREVER, SECOND, TickGrid
 
 MAX_CLOCK_STEP = SECOND
 """The longest step of simulated time that is followed period by period; more is a jump."""
+_ROUNDING_SHARE = 256  # a late call gets this part of `early`, for a time that was rounded down
 
 
 class Schedule:
@@ -32,15 +33,15 @@ class Schedule:
         self.due = self.grid.due
 
     def periods(self, now: int, early: int) -> Sequence[int]:
-        """The times of the periods to run now. One that is due within `early` counts as due."""
+        """The times of the periods to run. If none is due, one within `early` counts."""
         if (grid := self.grid) is None:
             grid = self.grid = TickGrid(self._rate, now)
-        due = grid.due
-        if due <= now + early < grid.due_next:
+        due, reached = grid.due, now + early // _ROUNDING_SHARE
+        if due <= now + early and reached < grid.due_next:
             grid.step()
             self.due = grid.due
             return (due,)
-        ticks = grid.advance(now + early)
+        ticks = grid.advance(reached)
         self.due = grid.due
         if not ticks or now - due <= self.catches_up_within:
             return [grid.time(index) for index in ticks]

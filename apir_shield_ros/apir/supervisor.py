@@ -60,8 +60,8 @@ class Supervisor:
         self.now, self._ignore_until = EARLIEST, NEVER
         self.review_at = self._cut_short_at = FOREVER
         self.timeouts = self._stops_sent = 0
-        self.restarts = 0
-        """How often the output was set at once, to a start or to a stop, and not by a tick."""
+        self.starts = self.halts = 0
+        """How often the output has started, and how often it was stopped outright."""
         self.blind_since: int | None = None
         """Since when a tracked joint has had no fresh measurement."""
         self.status = Status(State.WAITING)
@@ -83,19 +83,19 @@ class Supervisor:
         commands, mode, now = self.commands, self.mode, self.now
         values = commands.admit(name, slots, values)
         sent = time_of(stamp, now, self.settings.command_timeout)
-        listening = self._ignore_until <= now <= mode.fresh_until and not self.forced
+        listening = sent >= self._ignore_until and now <= mode.fresh_until and not self.forced
         if listening and commands.obeys(name, mode.name):
             commands.take(name, slots, values, sent, stamp is not None)
             self._interrupted_by, self.must_review = None, True
 
     def on_measurement(self, slots: Slots, positions: Floats, stamp: int | None) -> None:
         """Some joints' positions."""
-        if self.now >= self._ignore_until:
-            measured = time_of(stamp, self.now, self.settings.measurement_timeout)
+        measured = time_of(stamp, self.now, self.settings.measurement_timeout)
+        if measured >= self._ignore_until:
             self.measurements.take(slots, positions, measured)
             self.must_review = True
 
-    def on_mode(self, name: str) -> None:
+    def on_mode(self, name: str, stamp: int | None = None) -> None:
         """The shield's mode. An unknown one is a timeout."""
         mode, known, self.must_review = self.mode, self.settings.modes, True
         if name not in known or self.now > mode.fresh_until:
@@ -104,8 +104,11 @@ class Supervisor:
             mode.forget()
             detail = f"'{name:.80}' is not in modes; {suggest(name, known)}"
             raise MessageError("unknown mode", detail)
-        if self.now >= self._ignore_until:  # a queued mode is the best guess, but no sign of life
-            mode.confirm(self.now)
+        sent = time_of(stamp, self.now, self.settings.mode_timeout)
+        if stamp is not None and sent < mode.heard:  # it was overtaken on its way
+            return
+        if sent >= self._ignore_until:  # a queued mode is the best guess, but no sign of life
+            mode.confirm(sent)
         if name != mode.name:
             self.commands.change_mode(mode.name, name)
             mode.name = name
@@ -127,12 +130,14 @@ class Supervisor:
     def reset(self) -> None:
         """End a latch. The joints start afresh, once its stop is complete."""
         if self.status.state is State.LATCHED:
-            self._force(Status(State.STOPPING, Cause.RESET, "it was reset before it was at rest"))
+            self._force(
+                Status(State.STOPPING, Cause.RESET, "it was reset before its stop was complete")
+            )
             self._review_forced_stop()
 
     def deactivate(self, steady: int) -> None:
         """Stop all joints, for as long as `goes_on_deactivating`, and then start afresh."""
-        if self.falls_silent and self._stops_sent >= STOP_REPEATS:
+        if self._silences and self._stops_sent >= STOP_REPEATS:
             self.started = False
         self._force(Status(State.STOPPING, Cause.DEACTIVATION, "it is being deactivated"))
         self._cut_short_at, self._stops_sent = steady + LONGEST_DEACTIVATION, 0
@@ -140,7 +145,7 @@ class Supervisor:
     def goes_on_deactivating(self, steady: int) -> bool:
         """Whether a deactivation needs one more output."""
         if self.driving and steady > self._cut_short_at:
-            self._restart_at(self._setpoint.stop)
+            self._halt()
         if not self.driving:
             self._stops_sent += 1
         if self.started and self._stops_sent <= STOP_REPEATS:
@@ -180,9 +185,9 @@ class Supervisor:
             self.review(self.now)
 
     def has_fallen_silent(self) -> bool:
-        """For each output while `falls_silent`: whether the stop has been sent often enough."""
+        """For each output while `counts_stops`: whether the stop is to be sent no longer."""
         self._stops_sent = 0 if self.driving else self._stops_sent + 1
-        return self._stops_sent > STOP_REPEATS
+        return self._silences and self._stops_sent > STOP_REPEATS
 
     def steady_until(self, name: str) -> int:
         """Until when there is nothing to decide, as long as this input goes on sending in time."""
@@ -221,10 +226,11 @@ class Supervisor:
             self.status = obstacle or self._command_status(State.WAITING)
             return Verdict.NOTHING
         self.started = self.commands.changed = True
+        self.starts, self._stops_sent = self.starts + 1, 0
         if not self.settings.interface.holds:
-            self._restart_at(self.settings.stop_value)
+            self._setpoint.start_at(self.settings.stop_value)
             return Verdict.NEXT_OUTPUT
-        self._restart_at(self.measurements.start())
+        self._setpoint.start_at(self.measurements.start())
         self.blind_since = None
         self._review_measurements(time)
         return Verdict.START
@@ -281,8 +287,15 @@ class Supervisor:
     def _review_forced_stop(self) -> None:
         if self.driving:  # the next start must not use a pose that the joints have left
             self.measurements.forget()
-        elif self.status.cause is Cause.RESET:
+            self._ignore_what_came_before(self.now)
+        elif self.status.cause is Cause.RESET and not self._owes_a_stop():
             self._start_afresh()
+
+    def _owes_a_stop(self) -> bool:
+        return self.started and self._stops_sent < STOP_REPEATS
+
+    def _ignore_what_came_before(self, time: int) -> None:
+        self._ignore_until = max(self._ignore_until, time)
 
     def _force(self, status: Status) -> None:
         self._set_forced(status)
@@ -292,6 +305,7 @@ class Supervisor:
     def _start_afresh(self) -> None:
         self._set_forced(None)
         self.started, self._interrupted_by = False, None
+        self._ignore_what_came_before(self.now)
         self.review(self.now)
 
     def _set_forced(self, status: Status | None) -> None:
@@ -299,20 +313,22 @@ class Supervisor:
         self._setpoint.brake_only(status is not None)
         # A driver that is restarted must not find an old position on its topic.
         silences = status is not None and self.settings.interface.holds
-        self.falls_silent = silences or self.settings.output.silent_when_stopped
+        self._silences = silences or self.settings.output.silent_when_stopped
+        self.counts_stops = self._silences or status is not None
 
     def _interrupt(self, now: int, cause: Cause, has_stopped: bool) -> None:
         """Go on with new commands only; those that come next may have queued for any time."""
         self.commands.forget()
-        self._ignore_until, self._interrupted_by, self.must_review = now + BACKLOG_TIME, cause, True
-        if has_stopped and self.started:
-            self._restart_at(self._setpoint.stop)
+        self._ignore_what_came_before(now + BACKLOG_TIME)
+        self._interrupted_by, self.must_review = cause, True
+        # A position that has fallen silent must stay so, since its joints may have been moved.
+        if has_stopped and (self.driving if self.settings.interface.holds else self.started):
+            self._halt()
             self._review_commands(now, self.forced)
 
-    def _restart_at(self, output: Floats) -> None:
-        self._setpoint.start_at(output)
-        self._stops_sent = 0
-        self.restarts += 1
+    def _halt(self) -> None:
+        self._setpoint.start_at(self._setpoint.stop)
+        self.halts, self._stops_sent = self.halts + 1, 0
 
     def _forget_the_past(self) -> None:
         for part in (self.commands, self.measurements, self.mode):

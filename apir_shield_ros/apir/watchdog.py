@@ -11,6 +11,8 @@ BEAT_PERIOD = 15 * SECOND // 1000
 WATCHDOG_TIMEOUT = 80 * SECOND // 1000
 PRESUMED_STOPPED = 70 * SECOND // 1000
 """After a gap this long the node must assume that the watchdog has acted, or is about to."""
+SECOND_LOOK = 2 * SECOND // 1000
+"""If it was the watchdog that stalled, the beats are still on their way in."""
 STOP_PERIOD = 20 * SECOND // 1000
 STOP_MESSAGES = 25
 """Enough for a subscriber that drops some; then silence, so that others can take the topic."""
@@ -51,21 +53,25 @@ class Watchdog:
     def __init__(self) -> None:
         self.stops_sent = 0
         """Since the last beat."""
-        self._driving = False
+        self._driving = self._has_looked = False
         self._due = 0
 
     def on_beat(self, driving: bool, now: int) -> None:
         """A heartbeat that could be read."""
         self._driving, self.stops_sent, self._due = driving, 0, now + WATCHDOG_TIMEOUT
+        self._has_looked = False
 
     @property
     def deadline(self) -> int | None:
-        """When the next stop is due if no beat comes; None if the robot needs none."""
+        """When to ask `must_stop` if no beat comes; None if the robot needs none."""
         return self._due if self._driving and self.stops_sent < STOP_MESSAGES else None
 
     def must_stop(self, now: int) -> bool:
-        """Whether to send the stop now."""
+        """Whether to send the stop now. Call it after taking every beat that has come."""
         if self.deadline is None or now < self._due:
+            return False
+        if not self._has_looked:
+            self._has_looked, self._due = True, now + SECOND_LOOK
             return False
         self.stops_sent += 1
         self._due = now + STOP_PERIOD

@@ -240,7 +240,7 @@ class APIRLayer(nn.Module):
 def _layer_state(state: Motion, command: Command) -> LayerState:
     """With each field as large as the batch, so that environments can be reset one by one."""
     *fields, value = (field.expand_as(state.output) for field in (*state, command.value))
-    return LayerState._make([*fields, value, command.age])
+    return LayerState._make([*fields, value, command.age.expand_as(state.output[..., :1])])
 
 
 def _gain(logarithm: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from rclpy.publisher import Publisher
 
 from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.apir.watchdog import Watchdog
-from apir_shield_ros.clock import SECOND
+from apir_shield_ros.clock import FOREVER, SECOND
 from apir_shield_ros.errors import MessageError
 from apir_shield_ros.messages.beat import Beat
 from apir_shield_ros.messages.types import STRING
@@ -18,7 +18,6 @@ from apir_shield_ros.nodes.process import Ending, ros_context, spinning
 from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
 
 _POLL_PERIOD = SECOND // 200
-_SECOND_LOOK = 0.002  # seconds
 _LONGEST_LINGER = 9.0  # seconds; longer than the APIR node may take to stop
 
 
@@ -45,15 +44,10 @@ class WatchdogNode(Node):
     def _watch(self) -> None:
         watchdog = self._watchdog
         self._listen()
-        deadline, now = watchdog.deadline, time.monotonic_ns()
-        if deadline is None or now < deadline:
-            time.sleep(min((deadline or now + SECOND) - now, _POLL_PERIOD) / SECOND)
-            return
-        # If it was this process that stalled, the beats are still on their way in.
-        time.sleep(_SECOND_LOOK)
-        self._listen()
         if self._beat is not None and watchdog.must_stop(time.monotonic_ns()):
             self._send_stop(self._beat)
+        remaining = (watchdog.deadline or FOREVER) - time.monotonic_ns()
+        time.sleep(min(max(remaining, 0), _POLL_PERIOD) / SECOND)
 
     def _listen(self) -> None:
         for message in self._beats.take():

@@ -12,7 +12,8 @@ from apir_shield_ros.arrays import Flags, Floats
 class _Stretch(NamedTuple):
     first_row: int
     mode: str | None
-    restarts: bool
+    starts: bool
+    halts: bool
 
 
 class Violations:
@@ -22,7 +23,7 @@ class Violations:
         self._supervisor, self._audit = supervisor, Audit(supervisor.settings)
         self.by_joint = np.zeros(len(supervisor.settings.joints), np.int64)
         """How many of each joint's outputs broke a limit."""
-        self._restarts = supervisor.restarts
+        self._starts, self._halts = supervisor.starts, supervisor.halts
         self._stretches: list[_Stretch] = []
         self._tracks = len(supervisor.measurements.tracked) > 0
         self._unmeasured: Floats = np.full(len(self.by_joint), np.nan)
@@ -30,9 +31,10 @@ class Violations:
 
     def observe(self, row: int) -> None:
         supervisor = self._supervisor
-        restarts, self._restarts = supervisor.restarts != self._restarts, supervisor.restarts
-        if restarts or not row or supervisor.mode.name != self._stretches[-1].mode:
-            self._stretches.append(_Stretch(row, supervisor.mode.name, restarts))
+        starts, halts = supervisor.starts != self._starts, supervisor.halts != self._halts
+        if starts or halts or not row or supervisor.mode.name != self._stretches[-1].mode:
+            self._stretches.append(_Stretch(row, supervisor.mode.name, starts, halts))
+            self._starts, self._halts = supervisor.starts, supervisor.halts
         if self._tracks:
             is_blind = supervisor.blind_since is not None
             pose = self._unmeasured if is_blind else supervisor.measurements.positions.copy()
@@ -44,8 +46,10 @@ class Violations:
         ends = [*(stretch.first_row for stretch in self._stretches[1:]), len(outputs)]
         for stretch, end in zip(self._stretches, ends, strict=True):
             audit.use(settings, stretch.mode)
-            if stretch.restarts:
+            if stretch.starts:
                 audit.restart(None if settings.interface.holds else settings.stop_value)
+            elif stretch.halts:
+                audit.halt()
             rows = stretch.first_row + np.flatnonzero(sent[stretch.first_row : end])
             broken = audit.check(outputs[rows], measured=measured[rows])
             self.by_joint += np.any(list(broken.values()), axis=0).sum(axis=0)

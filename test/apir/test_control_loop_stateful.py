@@ -122,7 +122,7 @@ class ControlLoopMachine(RuleBasedStateMachine):
         if self.holds and seconds < 0:
             self.start_afresh()
         elif self.holds and seconds > 0.3 and self.last is not None:  # the joints have stood still
-            self.audit.restart(self.last)
+            self.audit.halt()
 
     @rule(count=ticks, before_reset=ticks)
     def stop_and_reset(self, count, before_reset):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from apir_shield_ros import APIR
-from apir_shield_ros.apir.kernel.riccati import solve
+from apir_shield_ros.apir.kernel.riccati import advance, solve
 from apir_shield_ros.apir.tables import joint_row
 
 torch = pytest.importorskip("torch")
@@ -81,5 +81,15 @@ def test_the_kernel_can_be_mapped_over_a_batch_in_float64():
     apir, rng = APIR(LOWER, UPPER), np.random.default_rng(0)
     commands = torch.tensor(rng.normal(0, 3, (5, 4)))
     joint = joint_row(apir, apir.neutral, commands)
-    mapped = torch.func.vmap(lambda push: solve(joint, push, 0.02).ahead.fade)(commands)
-    torch.testing.assert_close(mapped, solve(joint, commands, 0.02).ahead.fade)
+
+    def output(push):
+        return advance(joint, solve(joint, push, 0.02), joint.lower, 0.02).output
+
+    torch.testing.assert_close(torch.func.vmap(output)(commands), output(commands))
+
+
+def test_the_step_compiles_to_one_graph():
+    apir, u, command = APIR(LOWER, UPPER, max_rate=5), torch.zeros(4), torch.ones(4)
+    expected = apir.step(u, command, 0.02)
+    step = torch.compile(apir.step, fullgraph=True, backend="eager")
+    torch.testing.assert_close(step(u, command, 0.02), expected)

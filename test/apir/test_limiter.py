@@ -93,6 +93,30 @@ def test_an_event_with_an_earlier_time_is_late_and_no_rewind():
     assert drive(limiter, 110, 111) == [pytest.approx(0.2)]
 
 
+def test_an_event_that_is_dated_just_after_the_tick_is_no_rewind():
+    limiter = Limiter(POSITION)
+    for tick in range(20):
+        limiter.measure(tick / 100 + 1e-6, [0, 0]), limiter.command(tick / 100 + 2e-6, [1, 1])
+        assert limiter.tick(tick / 100).position[0] == pytest.approx(0.02 * tick)
+
+
+def test_a_tick_that_is_less_than_a_period_late_misses_nothing():
+    limiter = Limiter(VELOCITY)
+    drive(limiter, 0, 1, [1, 1])
+    outputs = [limiter.tick(t).velocity[0] for t in (0.019, 0.02)]
+    assert (outputs, limiter.missed_ticks) == (pytest.approx([0.04, 0.06]), 0)
+
+
+def test_a_delayed_mode_is_as_old_as_its_time_says():
+    limiter = Limiter(VELOCITY | MODES | {"max_rate": math.inf, "p2": math.inf})
+    limiter.tick(100)
+    assert limiter.select_mode(0, "work").cause == "old stamp"
+    assert drive(limiter, 10001, 10002, [1, 1]) == [None]
+    assert limiter.select_mode(99, "careful") is limiter.select_mode(98.9, "work") is None
+    assert set(drive(limiter, 10002, 10050, [1, 1])) == {0.4}
+    assert drive(limiter, 10050, 10052, [1, 1])[-1] == 0
+
+
 def test_a_reset_at_an_earlier_time_begins_a_new_episode():
     limiter = Limiter(POSITION)
     drive(limiter, 0, 100, [1, 1], [0, 0])
@@ -149,6 +173,38 @@ class TestStop:
         assert [output for output in path if output][-1] == pytest.approx(0.1)
         assert (path[-1], limiter.status().cause) == (None, Cause.NO_MEASUREMENT)
         assert drive(limiter, 30, 31, [1, 1], [0.1, 0.1]) == [0.1]
+
+    def test_a_position_that_has_fallen_silent_stays_so_through_a_stall(self):
+        limiter = Limiter(ARM)
+        drive(limiter, 0, 11, [1, 1], [0, 0])
+        limiter.stop(0.1)
+        assert drive(limiter, 11, 40)[-1] is None
+        assert drive(limiter, 240, 250, [1, 1], [-0.5, 0]) == [None] * 10
+
+    def test_a_delayed_pose_from_before_the_stop_is_not_the_next_start(self):
+        limiter, poses = Limiter(POSITION), [0.0] * 20
+        for tick in range(80):
+            limiter.measure(tick / 100 - 0.2, [poses[-20], 0])
+            if tick == 30:
+                limiter.stop(0.3), limiter.reset(0.3)
+            poses += [
+                output for output in drive(limiter, tick, tick + 1, [1, 1]) if output
+            ] or poses[-1:]
+        assert poses[-1] > poses[50]
+        assert 0 <= np.diff(poses).min() <= np.diff(poses).max() <= 0.02 + 1e-12
+
+    def test_a_command_from_the_time_of_the_latch_is_not_obeyed_after_it(self):
+        limiter = Limiter(VELOCITY)
+        limiter.stop(0)
+        drive(limiter, 0, 20)
+        limiter.reset(0.2), limiter.command(0.15, [1, 1])
+        assert drive(limiter, 20, 25) == [None] * 5
+
+    def test_a_stop_that_is_reset_at_once_is_still_sent_three_times(self):
+        limiter = Limiter(VELOCITY | {"max_rate": math.inf})
+        drive(limiter, 0, 20, [1, 1])
+        limiter.stop(0.2), limiter.reset(0.2)
+        assert drive(limiter, 20, 25) == [0, 0, 0, None, None]
 
     def test_a_reset_without_a_stop_changes_nothing(self):
         limiter = Limiter(VELOCITY)

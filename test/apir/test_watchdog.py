@@ -12,9 +12,9 @@ def stops(watchdog, start, end):
 def test_it_acts_within_100_ms_repeats_and_then_falls_silent():
     watchdog = Watchdog()
     watchdog.on_beat(DRIVING, 0)
-    assert stops(watchdog, 0, 5000) == list(range(80, 580, 20))
+    assert stops(watchdog, 0, 5000) == list(range(82, 582, 20))
     watchdog.on_beat(DRIVING, 5000 * MS)
-    assert stops(watchdog, 5000, 5090) == [5080]
+    assert stops(watchdog, 5000, 5090) == [5082]
 
 
 def test_it_leaves_an_absent_an_idle_and_a_returned_node_alone():
@@ -24,6 +24,14 @@ def test_it_leaves_an_absent_an_idle_and_a_returned_node_alone():
     assert stops(watchdog, 1000, 1090)
     watchdog.on_beat(IDLE, 1090 * MS)
     assert not stops(watchdog, 1090, 3000)
+
+
+def test_a_watchdog_that_stalled_looks_again_before_it_acts():
+    watchdog = Watchdog()
+    watchdog.on_beat(DRIVING, 0)
+    assert not stops(watchdog, 2000, 2002)
+    watchdog.on_beat(DRIVING, 2001 * MS)
+    assert not stops(watchdog, 2002, 2080)
 
 
 def test_the_node_presumes_a_stop_before_the_watchdog_can_have_sent_one():

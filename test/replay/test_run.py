@@ -11,6 +11,7 @@ import pytest
 
 pytest.importorskip("rosbags")
 
+from apir_support import Rig
 from replay_support import (
     EPOCH,
     POSITION,
@@ -32,6 +33,7 @@ from apir_shield_ros.errors import InputError
 from apir_shield_ros.messages.adapters import OUTPUT_TYPES
 from apir_shield_ros.replay import apir_stage, player, replay
 from apir_shield_ros.replay.types import serialize
+from apir_shield_ros.replay.violations import Violations
 from apir_shield_ros.replay.writer import BagWriter
 
 WAVE = commands(lambda t: array(2 * math.sin(5 * t), 0.2), 0, 2)
@@ -229,6 +231,19 @@ def test_a_limiter_that_broke_a_range_or_rate_would_fail_the_run(run, monkeypatc
     monkeypatch.setattr(apir_stage.ControlLoop, "run_period", broken)
     result = run(commands(array(0.5, 0.5), 0, 2), VELOCITY | {"max_rate": 5})
     assert "broke a limit" in result.failures[0]
+
+
+def test_a_leap_after_a_stall_would_fail_the_run_too():
+    rig = Rig(POSITION | {"max_acceleration": 10, "max_tracking_error": math.inf}, pose=[0, 0])
+    honest, leaping = Violations(rig.supervisor), Violations(rig.supervisor)
+    outputs = []
+    for row in range(20):
+        rig.now += 10**10 * (row == 10)
+        outputs.append(rig.run(0.01, [1, 1])[0])
+        honest.observe(row), leaping.observe(row)
+    honest.check(np.array(outputs), np.ones(20, bool))
+    leaping.check(np.array(outputs) + 0.4 * (np.arange(20) >= 10)[:, None], np.ones(20, bool))
+    assert (honest.by_joint.sum(), leaping.by_joint.min()) == (0, 2)
 
 
 def test_an_earlier_result_is_matched_by_joint_name_and_within_the_tolerance(run):

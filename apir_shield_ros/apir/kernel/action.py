@@ -5,7 +5,7 @@ from typing import NamedTuple
 from apir_shield_ros.apir.kernel.equation import ExactStep, exact_step
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
-from apir_shield_ros.apir.kernel.ops import clip, in_all_joints, is_finite, may_hold, where
+from apir_shield_ros.apir.kernel.ops import at_most, clip, in_all_joints, is_finite, may_hold, where
 from apir_shield_ros.apir.kernel.rows import Command, Motion
 from apir_shield_ros.apir.kernel.step import at_rest, hold, step
 from apir_shield_ros.arrays import Array, Floats
@@ -35,16 +35,14 @@ class Shown(NamedTuple):
 
 def act(memory: Memory, action: Array, period: float, ticks: int, exact: ExactStep) -> None:
     """Obey an action for `ticks` periods. One NaN or infinity in it leaves the last in force."""
-    valid: Array = True
+    may_be_bad = False
     for lane in range(lanes(memory)):
-        valid = in_all_joints(is_finite(pick(action, lane))) & valid
-    for lane in range(lanes(memory)):
-        source, last = read(memory, Source, lane), read(memory, Command, lane)
-        value = pick(action, lane)
-        value = where(valid, value, 0.0) if may_hold(~valid) else value
-        value = source.offset + source.scale * clip(value, -source.huge_value, source.huge_value)
-        value = where(valid, value, last.value) if may_hold(~valid) else value
-        write(memory, Command(value, where(valid, 0.0, last.age) + source.first_age), lane)
+        may_be_bad |= may_hold(~is_finite(pick(action, lane)))
+    if may_be_bad:
+        _obey_if_finite(memory, action)
+    else:
+        for lane in range(lanes(memory)):
+            write(memory, _command(memory, pick(action, lane), lane), lane)
     hold(memory, period)
     for tick in range(ticks):
         step(memory, period, tick, exact)
@@ -71,3 +69,20 @@ def step_from(memory: Memory, u: Array, command: Array, period: float) -> None:
         write(memory, Command(pick(command, lane), 0.0 * limits.lower), lane)
     hold(memory, period)
     step(memory, period, 0, exact_step)
+
+
+def _command(memory: Memory, value: Array, lane: int) -> Command:
+    source = read(memory, Source, lane)
+    value = source.offset + source.scale * clip(value, -source.huge_value, source.huge_value)
+    return Command(value, at_most(read(memory, Command, lane).age, 0.0) + source.first_age)
+
+
+def _obey_if_finite(memory: Memory, action: Array) -> None:
+    valid: Array = True
+    for lane in range(lanes(memory)):
+        valid = in_all_joints(is_finite(pick(action, lane))) & valid
+    for lane in range(lanes(memory)):
+        last, first_age = read(memory, Command, lane), read(memory, Source, lane).first_age
+        new = _command(memory, where(valid, pick(action, lane), 0.0), lane)
+        age = where(valid, new.age, last.age + first_age)
+        write(memory, Command(where(valid, new.value, last.value), age), lane)

@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import math
 import operator
+import pickle
 import pkgutil
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -35,6 +36,7 @@ from apir_shield_ros.arrays import Floats
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _INLINED = _OPTIONS | {"forceinline": True}
 _SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
 
 _FOR_NUMBERS: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.where: lambda condition, chosen, other: chosen if condition else other,
@@ -172,9 +174,8 @@ _SIGNATURES: dict[Callable[..., Any], tuple[Any, ...]] = {
 def _compiled(function: Any) -> Any:
     """From numba's cache on disk, or else compiled now, which takes some seconds."""
     # numba would notice a change only in the function's own file, and run an old limit.
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
     entry = FunctionType(function.__code__, function.__globals__)
-    entry.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    entry.__qualname__ = f"{function.__name__}_{_DIGEST}"
     try:
         return numba.njit([_SIGNATURES[function]], cache=True, **_OPTIONS)(entry)
     except (RuntimeError, OSError):  # there is no folder that can be written to
@@ -194,6 +195,15 @@ class CompiledRunner:
 
     def __init__(self, joints: int) -> None:
         self._table = np.zeros((joints, _COLUMNS))
+
+    def __getstate__(self) -> tuple[str, Floats]:
+        return _DIGEST, self._table
+
+    def __setstate__(self, state: tuple[str, Floats]) -> None:
+        # Compiled code would run off the end of a table with another layout.
+        if state[0] != _DIGEST or numba.config.DISABLE_JIT:
+            raise pickle.UnpicklingError("it was pickled under another build of the compiled tick")
+        self._table = np.array(state[1])
 
     def store(self, row: tuple[Any, ...]) -> None:
         table = self._table

@@ -94,7 +94,7 @@ def may_hold(condition: Array) -> bool:
     if isinstance(condition, np.ndarray):
         return bool(np.count_nonzero(condition))
     # A graph cannot branch on data, and an accelerator would have to wait for the answer.
-    return is_tracing(sys.modules["torch"]) or not condition.is_cpu or bool(condition.any())
+    return is_tracing(sys.modules["torch"]) or not condition.is_cpu or _any(condition)
 
 
 def _as_in_c(function: Callable[[float], float], value: Array, result: Array) -> Array:
@@ -111,3 +111,10 @@ def _as_in_c(function: Callable[[float], float], value: Array, result: Array) ->
         return result
     wanted = torch.tensor(list(map(function, numbers)), dtype=value.dtype).view(value.shape)
     return result + (wanted - result.detach())
+
+
+def _any(condition: Array) -> bool:
+    try:
+        return bool(condition.any())
+    except RuntimeError:  # under torch.func.vmap a tensor has no numbers of its own
+        return True

@@ -98,8 +98,6 @@ def advance(joint: Joint, riccati: Riccati, u: Array, period: float) -> Passage:
     lead = at_least(mirrored, 0.0) / ahead.width
 
     # Behind neutral until the gap has shrunk to q; this part is zero once it has.
-    before = crossing = positive_part(-mirrored)
-    divisor, far_gap, near_time, near_fade = 1.0, behind.settled, crossing - period, ahead.fade
     if may_hold(mirrored < 0.0):
         lag = positive_part(-mirrored / behind.width)
         divisor = 1.0 - lag + lag * riccati.slack
@@ -108,6 +106,9 @@ def advance(joint: Joint, riccati: Riccati, u: Array, period: float) -> Passage:
         crossing = log1p(lag * riccati.spread / divisor) / behind.decay  # log(gap / q)
         near_time = at_most(crossing - period, 0.0)
         near_fade = exp(ahead.decay * near_time)
+    else:
+        before = crossing = positive_part(-mirrored)
+        divisor, far_gap, near_time, near_fade = 1.0, behind.settled, crossing - period, ahead.fade
 
     # Ahead of neutral for the rest of the tick; this part is zero if no time is left.
     near_gap = _gap(ahead, lead)

@@ -52,6 +52,18 @@ def test_a_pickled_limiter_goes_on_where_it_was(compiled):
         np.testing.assert_allclose(each.tick(0.05).velocity, [0.12, -0.12])
 
 
+def test_a_pickle_from_another_kernel_is_refused_but_an_apir_loads_anywhere(monkeypatch):
+    apir = APIR([-0.5], [1.0])
+    expected = apir.step([0.0], [1.0], 0.02)
+    limiter, apir = pickle.dumps(Limiter(VELOCITY)), pickle.dumps(apir)
+    monkeypatch.setattr("apir_shield_ros.apir.kernel.compiled._DIGEST", "another")
+    with pytest.raises(pickle.UnpicklingError, match="another build"):
+        pickle.loads(limiter)
+    monkeypatch.undo()
+    assert b"compiled" not in apir
+    assert pickle.loads(apir).step([0.0], [1.0], 0.02) == expected
+
+
 def test_an_edit_to_any_file_of_the_kernel_is_never_hidden_by_the_cache(tmp_path):
     package = Path(apir_shield_ros.__file__).parent
     shutil.copytree(package, tmp_path / package.name)  # with whatever numba has cached in it
