@@ -30,7 +30,7 @@ GENERAL_PARAMETERS = (
     Parameter(
         "interface",
         "text",
-        "What the driver takes.",
+        f"What the driver takes: {' or '.join(interfaces.BY_NAME)}.",
         required=True,
         choices=tuple(interfaces.BY_NAME),
     ),
