@@ -101,6 +101,7 @@ class APIR:
             together=False,
             limits_change=False,
             brakes_only=False,
+            unmeasured=False,
             timeout_ticks=math.inf,
         )
         """The kernel's, for the equation alone."""

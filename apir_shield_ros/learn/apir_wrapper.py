@@ -86,8 +86,8 @@ class APIRWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self.observation_space = self._extend.space
 
         self._runner, self._constants = new_runner(count), plan.constants(FLOAT64)
-        stated = plan.unmeasured if positions is None else plan.stated
-        for row in (plan.options, stated, shown, self._constants.joint, self._constants.own):
+        flags = plan.flags(is_measured=positions is not None)
+        for row in (*flags, shown, self._constants.joint, self._constants.own):
             self._runner.store(row)
         self._runner.store(self._constants.source)
         self._mode_index: int | None = None

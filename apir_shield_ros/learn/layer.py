@@ -66,8 +66,8 @@ class APIRLayer(nn.Module):
         """Advance the state by one action, and return the output.
 
         `mode` is a name or each environment's index in `modes`; it is required if there are any.
-        `measured` positions turn `max_tracking_error` on. An action with a NaN or an infinity is
-        ignored, as in the node: the last one holds until `command_timeout`.
+        Without `measured` positions, the robot is taken to follow exactly. An action with a NaN or
+        an infinity is ignored, as in the node: the last one holds until `command_timeout`.
         """
         state = self.step(self.state, action, mode, measured)
         self.state = state
@@ -96,8 +96,7 @@ class APIRLayer(nn.Module):
         state = LayerState._make([field.to(action) for field in state])
         gains = {key: _gain(value.to(dtype)) for key, value in self.log_gains.items()}
         memory = memory_of(
-            plan.options,
-            plan.unmeasured if measured is None else plan.stated,
+            *plan.flags(is_measured=measured is not None),
             constants.joint._replace(**gains),
             *in_mode(constants, self._mode_index(mode, tuple(action.shape[:-1]))),
             Motion(state.output, state.change, state.floor, state.ceiling, state.max_acceleration),

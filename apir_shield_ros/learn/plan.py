@@ -9,7 +9,7 @@ from apir_shield_ros.apir.kernel.action import HUGE_VALUE, Source
 from apir_shield_ros.apir.kernel.limits import Limits, Stated
 from apir_shield_ros.apir.kernel.limits.tracking import Window, window_around
 from apir_shield_ros.apir.kernel.ops import UNLIMITED, clip, is_finite, where
-from apir_shield_ros.apir.kernel.rows import Joint
+from apir_shield_ros.apir.kernel.rows import Joint, Options
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.apir.tables import joint_row, limits_row, options_row, stated_in
 from apir_shield_ros.arrays import Array, all_finite, like, namespace, require_joints
@@ -46,8 +46,6 @@ class Plan:
         self.limits = self._of_own_joints(settings.limits)
         self._by_mode = [self._of_own_joints(settings.limits_in(mode)) for mode in settings.modes]
         self.stated = stated_in([self.limits, *self._by_mode])
-        self.unmeasured = Stated(*(self.stated._asdict() | {"max_tracking_error": 0.0}).values())
-        """`stated` for a step without a measured pose."""
 
         self.ticks = self._node_ticks() if every_tick else 1
         self.period = 1 / settings.rate if self.ticks > 1 else dt
@@ -60,6 +58,14 @@ class Plan:
         if self._one_tick_is_exact(timeout_ticks):
             self.options = self.options._replace(timeout_ticks=timeout_ticks // self.ticks)
             self.ticks, self.period = 1, dt
+        self._unmeasured = self.options._replace(unmeasured=True), self.stated
+        if not (every_tick and self._window_binds_a_perfect_follower()):
+            untracked = self.stated._asdict() | {"max_tracking_error": 0.0}
+            self._unmeasured = self.options, Stated(*untracked.values())
+
+    def flags(self, is_measured: bool) -> tuple[Options, Stated]:
+        """Without a measured pose, the robot is taken to follow the output exactly."""
+        return (self.options, self.stated) if is_measured else self._unmeasured
 
     def constants(self, template: Array) -> Constants:
         settings, source = self.settings, self.input
@@ -129,6 +135,11 @@ class Plan:
         is_steep = self.options.direct and self.options.max_gamma > 2
         has_clamps = in_motion or self.options.limits_change or self.options.together
         return not (has_clamps or is_steep or timeout_ticks % self.ticks)
+
+    def _window_binds_a_perfect_follower(self) -> bool:
+        """The output brakes for the window's edge, and cannot pass it in one tick."""
+        too_narrow = self.limits.max_tracking_error < self.limits.max_rate * self.period
+        return bool(self.stated.max_acceleration or too_narrow.any())
 
     def _refuse_shared_scaling(self) -> None:
         for other in self.settings.inputs:

@@ -240,3 +240,21 @@ def test_a_layer_from_an_apir_writes_a_file_on_which_the_node_agrees(tmp_path, d
     np.testing.assert_allclose(
         layer.sequence(torch.tensor(actions))[:, 0], ticks[:, -1], atol=1e-12
     )
+
+
+@pytest.mark.parametrize("limits", [{"max_acceleration": 10.0}, {"max_rate": math.inf}, {}])
+def test_without_a_measured_pose_they_stand_for_a_robot_that_follows_exactly(limits):
+    values = FREE | {"max_rate": 2.0, "max_tracking_error": 0.01, "command_mode": "target"} | limits
+    sequence, limiter, pose, node = commands(40, hold=10), Limiter(values), [0.0, -1.575], []
+    for tick in range(20 * len(sequence) + 1):
+        limiter.measure(tick / 1000, pose)
+        if tick == 0:
+            limiter.command(0, sequence[0])
+        node.append(pose := limiter.tick(tick / 1000).position)
+        if tick % 20 == 0 and tick < 20 * len(sequence):
+            limiter.command(tick / 1000, sequence[tick // 20])
+    layer = APIRLayer(values, DT).sequence(torch.tensor(sequence))
+    for trained in (layer, through_wrapper(values, sequence)):
+        np.testing.assert_allclose(trained, node[20::20], rtol=0, atol=1e-12)
+    untracked = APIRLayer(values | {"max_tracking_error": math.inf}, DT)
+    assert torch.equal(layer, untracked.sequence(torch.tensor(sequence))) == (not limits)

@@ -178,7 +178,7 @@ def _compiled(function: Any) -> Any:
     entry.__qualname__ = f"{function.__name__}_{_DIGEST}"
     try:
         return numba.njit([_SIGNATURES[function]], cache=True, **_OPTIONS)(entry)
-    except (RuntimeError, OSError):  # there is no folder that can be written to
+    except Exception:  # no folder can be written to, or a power cut has damaged the cache
         return numba.njit([_SIGNATURES[function]], **_OPTIONS)(entry)
 
 

@@ -18,6 +18,8 @@ class Options(NamedTuple):
     """The limits may differ from those of the last tick."""
     brakes_only: float
     """Neither a range nor a measurement may move the output."""
+    unmeasured: float
+    """The joints are taken to be at the last output, as if they followed it exactly."""
     timeout_ticks: float
     """A command is obeyed while its age is below this."""
 

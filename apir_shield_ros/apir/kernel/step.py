@@ -6,7 +6,7 @@ from apir_shield_ros.apir.kernel.limits.acceleration import limit_acceleration
 from apir_shield_ros.apir.kernel.limits.bounds import Envelope, feasible_envelope, limits_are_new
 from apir_shield_ros.apir.kernel.limits.rate import limit_both_rates, limit_rate
 from apir_shield_ros.apir.kernel.limits.together import Wish, least_share, move_together
-from apir_shield_ros.apir.kernel.limits.tracking import Window, limit_tracking_error
+from apir_shield_ros.apir.kernel.limits.tracking import Window, limit_tracking_error, window_around
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
 from apir_shield_ros.apir.kernel.ops import at_least, at_most, clip, indicator, may_hold, where
 from apir_shield_ros.apir.kernel.rows import Aim, Command, Goal, Joint, Motion, Options
@@ -93,6 +93,8 @@ def _limited(memory: Memory, lane: int, period: float) -> Motion:
     allowed = Window(limits.lower, limits.upper)
     if options.brakes_only:
         allowed = Window(envelope.floor, envelope.ceiling)
+    elif stated.max_tracking_error and options.unmeasured:
+        allowed = limit_tracking_error(allowed, window_around(u, limits.max_tracking_error), u)
     elif stated.max_tracking_error:
         allowed = limit_tracking_error(allowed, read(memory, Window, lane), u)
     output = clip(goal.next, allowed.low, allowed.high)

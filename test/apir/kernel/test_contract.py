@@ -161,6 +161,15 @@ def test_edge_cases(case, compiled):
     case(compiled)
 
 
+def test_a_robot_that_follows_exactly_is_still_slowed_by_braking_for_its_window():
+    torch = pytest.importorskip("torch")
+    from apir_shield_ros.learn import APIRLayer
+
+    values = POSITION | {"p2": math.inf, "max_acceleration": 10, "max_tracking_error": 0.055}
+    path = APIRLayer(values, PERIOD).sequence(torch.ones(40, 2, dtype=torch.float64))
+    assert path.diff(dim=0).max().item() == pytest.approx(0.01)  # 0.01 + 0.009 + ... = 0.055
+
+
 def test_silence_brakes_a_position_and_holds_it(drive):
     values = POSITION | {"max_acceleration": 20, "p2": math.inf}
     path = drive(values, [[1, START[1]]] * 15 + [[math.inf, 0]] * 40)[:, 0]

@@ -64,7 +64,7 @@ def test_a_pickle_from_another_kernel_is_refused_but_an_apir_loads_anywhere(monk
     assert pickle.loads(apir).step([0.0], [1.0], 0.02) == expected
 
 
-def test_an_edit_to_any_file_of_the_kernel_is_never_hidden_by_the_cache(tmp_path):
+def test_the_cache_hides_no_edit_to_the_kernel_and_may_be_damaged(tmp_path):
     package = Path(apir_shield_ros.__file__).parent
     shutil.copytree(package, tmp_path / package.name)  # with whatever numba has cached in it
     script = f"""
@@ -81,6 +81,9 @@ print(limiter.tick(0).velocity[0])
 
     assert first_output() == 0.02
     assert list((tmp_path / package.name).rglob("*advance_into*.nbi"))
+    for index in (tmp_path / package.name).rglob("*.nbi"):
+        index.write_bytes(b"")  # as after a power cut
+    assert first_output() == 0.02
     rate = tmp_path / package.name / "apir/kernel/limits/rate.py"
     rate.write_text(rate.read_text().replace("u + max_step)", "u + max_step / 2)"))
     assert first_output() == 0.01
