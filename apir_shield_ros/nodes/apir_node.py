@@ -12,14 +12,20 @@ from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutral
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.receiver import Receiver
-from apir_shield_ros.messages.types import JOINT_STATE, STRING
+from apir_shield_ros.messages.types import STRING
 from apir_shield_ros.nodes.apir_report import Reporter
 from apir_shield_ros.nodes.base import SafetyNode
 from apir_shield_ros.nodes.diagnostics import Report
 from apir_shield_ros.nodes.heartbeat_publisher import HeartbeatPublisher
 from apir_shield_ros.nodes.pacing import LONGEST_SLEEP
 from apir_shield_ros.nodes.process import run
-from apir_shield_ros.nodes.transport import LATEST_ONLY, Inbox, message_class, output_encoder
+from apir_shield_ros.nodes.transport import (
+    LATEST_ONLY,
+    Inbox,
+    JointStateInbox,
+    message_class,
+    output_encoder,
+)
 
 
 class APIRNode(SafetyNode):
@@ -143,7 +149,7 @@ class APIRNode(SafetyNode):
             self.simulated and settings.interface.holds
         )
         if needed and self._measurements is None:
-            self._measurements = Inbox(self, JOINT_STATE, settings.measurement_topic)
+            self._measurements = JointStateInbox(self, settings.measurement_topic)
         elif not needed and self._measurements is not None:
             self.destroy_subscription(self._measurements.subscription)
             self._measurements = None

@@ -1,7 +1,7 @@
 """Message types by name, the QoS that matches every peer, and subscriptions that a loop polls."""
 
 import array
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any
 
@@ -10,11 +10,13 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 
 from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.encode import Encoder
+from apir_shield_ros.messages.joint_state_bytes import JointStateDecoder
+from apir_shield_ros.messages.types import JOINT_STATE
 
 INBOX_DEPTH = 32
 """The most messages taken from one topic in one cycle. A faster flood loses its oldest ones."""
@@ -72,12 +74,29 @@ class Inbox:
             callback_group=_NotForExecutors(),
         )
         self._take = self.subscription.handle.take_message
+        self._as_bytes = False
 
     def take(self) -> list[Any]:
         """The messages that have arrived since the last call, oldest first."""
         messages: list[Any] = []
-        while len(messages) < INBOX_DEPTH and (taken := self._take(self._type, False)):
+        while len(messages) < INBOX_DEPTH and (taken := self._take(self._type, self._as_bytes)):
             messages.append(taken[0])
+        return messages
+
+
+class JointStateInbox(Inbox):
+    """Reads the numbers straight from the bytes; rclpy's conversion costs more than a tick."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        super().__init__(node, JOINT_STATE, topic)
+        self._as_bytes = True
+        self._decode = JointStateDecoder(lambda data: deserialize_message(data, self._type))
+
+    def take(self) -> list[Any]:
+        messages = []
+        for data in super().take():
+            with suppress(RuntimeError, ValueError):  # the middleware drops damaged bytes too
+                messages.append(self._decode(data))
         return messages
 
 

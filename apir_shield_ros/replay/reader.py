@@ -15,8 +15,8 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Reader
 
 from apir_shield_ros.errors import InputError
+from apir_shield_ros.messages.joint_state_bytes import JointStateDecoder
 from apir_shield_ros.messages.types import JOINT_STATE
-from apir_shield_ros.replay.joint_states import JointStateDecoder
 from apir_shield_ros.replay.types import decode_cdr, standard_types, types_for
 
 if sys.version_info >= (3, 14):

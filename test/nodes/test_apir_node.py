@@ -117,6 +117,22 @@ def test_bad_messages_are_counted_and_do_not_hold_off_the_timeout(ros):
     assert np.isfinite(sent).all()
 
 
+def test_joint_states_of_any_layout_are_followed_and_damaged_ones_dropped(ros):
+    from rclpy.serialization import serialize_message
+
+    node = ros.start("apir", POSITION | PATIENT | {"max_tracking_error": 0.1})
+    sent = record_output(ros)
+    ros.stream(FLOAT64_ARRAY, COMMAND, array(1, 1))
+    ros.stream(JOINT_STATE, "joint_states", serialize_message(pose(0.9, 0.9))[:30])
+    states = ros.stream(JOINT_STATE, "joint_states", pose(0.0, 0.1))
+    wait_near(ros, sent, [0.1, 0.2])
+    states.message = pose(0.05, 0.15)
+    wait_near(ros, sent, [0.15, 0.25])
+    states.message = new(JOINT_STATE, name=["a", "other", "b"], position=[0.1, 9.0, 0.2])
+    wait_near(ros, sent, [0.2, 0.3])
+    assert node.poll() is None
+
+
 def test_any_publisher_is_heard_but_not_a_latched_command(ros):
     from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 pytest.importorskip("rosbags")
 
+from apir_shield_ros.messages.joint_state_bytes import JointStateDecoder
 from apir_shield_ros.messages.types import JOINT_STATE
-from apir_shield_ros.replay.joint_states import JointStateDecoder
 from apir_shield_ros.replay.types import deserialize, new_message, standard_types
 
 words = st.text("abé", max_size=4)
