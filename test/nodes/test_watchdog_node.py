@@ -1,4 +1,4 @@
-"""The watchdog beside a real APIR node. benchmarks/watchdog.py measures how soon it acts."""
+"""The watchdog beside a real APIR node. benchmarks/faults.py measures how soon it acts."""
 
 import signal
 import time
