@@ -53,9 +53,7 @@ def _ticks_in_0_1(bend: Tensor, age: Tensor, plan: Plan) -> int:
     ages = age[age.isfinite()]
     if (ages % fine != 0).any():
         return 1
-    settings, own = plan.settings, [plan.settings.joints.index(joint) for joint in plan.joints]
-    modes = (None, *settings.modes)
-    limits = np.array([settings.limits_in(mode).max_acceleration[own] for mode in modes])
-    bends = bend.detach().cpu().numpy().reshape(-1, 1, len(own))
+    limits = np.array([each.max_acceleration for each in (plan.limits, *plan.by_mode)])
+    bends = bend.detach().cpu().numpy().reshape(-1, 1, len(plan.joints))
     fits = np.isclose(bends, limits * (plan.dt / fine) ** 2, rtol=0.01, atol=0).any(axis=1)
     return fine if fits[bends[:, 0] < _UNLIMITED_IN_0_1].all() else 1

@@ -12,7 +12,7 @@ from apir_shield_ros.apir.kernel.ops import UNLIMITED, clip, is_finite, where
 from apir_shield_ros.apir.kernel.rows import Joint, Options
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.apir.tables import joint_row, limits_row, options_row, stated_in
-from apir_shield_ros.arrays import Array, all_finite, like, namespace, require_joints
+from apir_shield_ros.arrays import EVERY_SLOT, Array, all_finite, like, namespace, require_joints
 from apir_shield_ros.clock import SECOND, nanoseconds, whole_periods
 from apir_shield_ros.errors import ConfigError, InputError, suggest
 
@@ -44,8 +44,8 @@ class Plan:
         """Where each joint is in an action; None if the orders agree."""
         self.apir = settings.apir.with_changes(self._own)
         self.limits = self._of_own_joints(settings.limits)
-        self._by_mode = [self._of_own_joints(settings.limits_in(mode)) for mode in settings.modes]
-        self.stated = stated_in([self.limits, *self._by_mode])
+        self.by_mode = [self._of_own_joints(settings.limits_in(mode)) for mode in settings.modes]
+        self.stated = stated_in([self.limits, *self.by_mode])
 
         self.ticks = self._node_ticks() if every_tick else 1
         self.period = 1 / settings.rate if self.ticks > 1 else dt
@@ -69,9 +69,9 @@ class Plan:
 
     def constants(self, template: Array) -> Constants:
         settings, source = self.settings, self.input
-        order = self.order or slice(None)
+        order = self.order or EVERY_SLOT
         largest = float(namespace(template).finfo(template.dtype).max)
-        stacked = Limits(*np.stack(self._by_mode or [self.limits], axis=1))
+        stacked = Limits(*np.stack(self.by_mode or [self.limits], axis=1))
         ages = [[0.0 if mode in source.modes else math.inf] for mode in settings.modes]
         return Constants(
             joint_row(self.apir, settings.stop_value[self._own], template),
