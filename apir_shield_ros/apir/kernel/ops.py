@@ -1,7 +1,7 @@
 """The kernel's operations on numpy arrays and torch tensors. `compiled` has them for numbers.
 
 In float64 on a CPU, all three give the same bits. That matters because an acceleration limit that
-binds under noisy commands can grow a difference in the last bit to a part of the range in 20 s.
+binds under noisy commands can grow a difference in the last bit to a part of the range in 30 s.
 """
 
 import math
