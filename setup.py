@@ -17,6 +17,7 @@ def ros_wheels(rclpy_version, messages_version):
     """Community builds of ROS 2, for machines without an installation of it."""
     pins = [f"ros-rclpy[fastrtps]=={rclpy_version}"]
     pins += [f"ros-{name}-msgs=={messages_version}" for name in MESSAGES]
+    pins += [f"ros-std-srvs=={messages_version}"]
     return [f"{pin}; sys_platform == 'linux' and platform_machine == 'x86_64'" for pin in pins]
 
 

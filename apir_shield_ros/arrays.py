@@ -13,7 +13,8 @@ Array: TypeAlias = Any
 
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
-Slots: TypeAlias = NDArray[np.intp] | slice
+Indices: TypeAlias = NDArray[np.intp]
+Slots: TypeAlias = Indices | slice
 """Some of a list of joints, by their places in it."""
 EVERY_SLOT = slice(None)
 

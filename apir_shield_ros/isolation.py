@@ -16,22 +16,27 @@ _WAYS_PAST_LOOPBACK = (
     "FASTDDS_DEFAULT_PROFILES_FILE",
     "FASTDDS_ENVIRONMENT_FILE",
     "CYCLONEDDS_URI",
-    "ZENOH_SESSION_CONFIG_URI",
-    "ZENOH_CONFIG_OVERRIDE",
 )
+_OBEY_THE_DISCOVERY_RANGE = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp", "rmw_cyclonedds_cpp")
+
+
+def loopback_environment() -> dict[str, str]:
+    """A copy of `os.environ` with discovery on loopback only."""
+    environment = {key: os.environ[key] for key in os.environ if key not in _WAYS_PAST_LOOPBACK}
+    environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    # Zenoh would join the router that reaches the robot. Without Fast DDS, ROS refuses to start.
+    if environment.get("RMW_IMPLEMENTATION") not in _OBEY_THE_DISCOVERY_RANGE:
+        environment["RMW_IMPLEMENTATION"] = _OBEY_THE_DISCOVERY_RANGE[0]
+    if environment.get("ROS_DISTRO") == "humble":
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    environment["SKIP_DEFAULT_XML"] = "1"  # Fast DDS would read a profile from the working folder
+    return environment
 
 
 @contextmanager
 def isolated_environment() -> Iterator[dict[str, str]]:
-    """A copy of `os.environ` with discovery on loopback only, in a domain that nobody else uses.
-
-    The domain is reserved until the block ends.
-    """
-    environment = {key: os.environ[key] for key in os.environ if key not in _WAYS_PAST_LOOPBACK}
-    environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if environment.get("ROS_DISTRO") == "humble":
-        environment["ROS_LOCALHOST_ONLY"] = "1"
-    environment["SKIP_DEFAULT_XML"] = "1"  # Fast DDS would read a profile from the working folder
+    """That environment, in a domain that nobody else uses. It is reserved until the block ends."""
+    environment = loopback_environment()
     for domain in _DOMAINS:
         first_port = _DISCOVERY_PORT + _PORTS_PER_DOMAIN * domain
         if str(domain) == os.environ.get("ROS_DOMAIN_ID"):

@@ -6,6 +6,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from rclpy.qos import QoSProfile
+
 from apir_shield_ros.isolation import isolated_environment
 from apir_shield_ros.nodes.transport import Inbox, listening_qos, message_class
 
@@ -35,9 +37,10 @@ def start_peer(ros, name, *arguments):
 class Recorder:
     """Times are the middleware's at reception, so how promptly we read does not matter."""
 
-    def __init__(self, ros, message_type, topic="actuator/command"):
+    def __init__(self, ros, message_type, topic="actuator/command", reliable=False):
         self._type = message_class(message_type)
-        inbox = Inbox(ros.node, message_type, topic, listening_qos(100_000))
+        qos = QoSProfile(depth=100_000) if reliable else listening_qos(100_000)
+        inbox = Inbox(ros.node, message_type, topic, qos)
         self._handle = inbox.subscription.handle
 
     def take(self):

@@ -60,8 +60,13 @@ def hostile(node, joints, rate="50"):
 
 
 def listener(node, joints):
-    """A reliable subscriber, for the benchmark to freeze."""
-    node.create_subscription(Float64MultiArray, "actuator/command", lambda _: None, 10)
+    """A reliable subscriber, for the benchmark to freeze or kill."""
+    first = iter(["heard\n"])
+
+    def on_output(_):
+        print(next(first, ""), end="", flush=True)
+
+    node.create_subscription(Float64MultiArray, "actuator/command", on_output, 10)
     rclpy.spin(node)
 
 

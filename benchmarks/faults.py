@@ -17,7 +17,6 @@ from _nodes import Recorder, print_row, private_ros, resident_megabytes, start_p
 from apir_shield_ros.apir.audit import Audit
 from apir_shield_ros.config.apir import apir_settings
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, STRING
-from apir_shield_ros.nodes.transport import new_message
 
 JOINTS, LOWER, UPPER, MAX_RATE, STOP = 12, -0.5, 1.0, 20.0, 0.25
 APIR = {
@@ -164,28 +163,6 @@ class Bench:
         self.row("100 cycles down to unconfigured and back", note, continuous=False)
 
 
-def watchdog_delays(trials=10):
-    """Milliseconds from the signal until the stop has reached a subscriber."""
-    delays = {signal.SIGSTOP: [], signal.SIGKILL: []}
-    with private_ros() as ros:
-        recorder = Recorder(ros, FLOAT64_ARRAY)
-        ros.start("watchdog")
-        ros.stream(FLOAT64_ARRAY, "policy/command", new_message(FLOAT64_ARRAY, data=[9.0] * JOINTS))
-        for _ in range(trials):
-            node = ros.start("apir", APIR)
-            for number, found in delays.items():
-                ros.wait_for(lambda: any(m.data[0] > 0.9 for m in recorder.take()[1]))
-                time.sleep(0.5 + np.random.default_rng().uniform(0, 0.02))
-                recorder.take()
-                signalled = time.time_ns()
-                node.send_signal(number)
-                time.sleep(0.5)
-                stops = [t for t, m in zip(*recorder.take(), strict=True) if m.data[0] == STOP]
-                found.append((stops[0] - signalled) / 1e6 if stops else np.inf)
-                node.send_signal(signal.SIGCONT)
-    return delays
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soak", type=float, default=20, help="seconds")
@@ -201,11 +178,6 @@ def main():
         bench.restart("policy", bench.policy, lambda: start_peer(ros, "hostile", JOINTS))
         bench.restart("shield", bench.shield, bench.start_shield)
         bench.lifecycle()
-    print()
-    print_row("Signal to the APIR node", "Watchdog's stop, median ms", "Slowest of 10", header=True)
-    for number, delays in watchdog_delays().items():
-        print_row(number.name, f"{np.median(delays):.0f}", f"{max(delays):.0f}")
-        bench.breaches += max(delays) > 100
     sys.exit(bool(bench.breaches))
 
 

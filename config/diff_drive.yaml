@@ -21,4 +21,3 @@
       topic: diff_drive_controller/cmd_vel
       type: geometry_msgs/msg/TwistStamped
       frame_id: base_link
-      silent_when_stopped: false        # true in front of twist_mux, so that it can give way

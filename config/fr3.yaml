@@ -7,6 +7,8 @@
     interface: position
     command_mode: target     # direct if the policy was trained through APIR
     command_timeout: 0.1     # s; after it the arm brakes and holds
+    # The driver's own topic. Franka's launch file puts joint_state_publisher on joint_states.
+    measurement_topic: franka/joint_states
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
     p2: 20                   # a lag of 50 ms
     max_acceleration: 5      # rad/s^2; an FR3 aborts on a step in velocity

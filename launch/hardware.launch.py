@@ -44,11 +44,13 @@ def generate_launch_description():
 
 def safety_nodes(context):
     given = context.launch_configurations
-    clock, output = {}, {}
+    clock, own = {}, {}
     if given["use_sim_time"]:
         clock["use_sim_time"] = IfCondition(given["use_sim_time"]).evaluate(context)
     if given["controller_topic"]:
-        output["output.topic"] = given["controller_topic"]
+        own["output.topic"] = given["controller_topic"]
+    if IfCondition(given["watchdog"]).evaluate(context):
+        own["wait_for_watchdog"] = True
     common = {"package": "apir_shield_ros", "namespace": given["namespace"], "output": "screen"}
     configured = {
         **common,
@@ -57,7 +59,7 @@ def safety_nodes(context):
         "on_exit": end_launch_if_refused,
     }
     return [
-        Node(executable="apir_node", name="apir", parameters=[clock | output], **configured),
+        Node(executable="apir_node", name="apir", parameters=[clock | own], **configured),
         Node(
             executable="shield_node",
             name="shield",
@@ -70,6 +72,7 @@ def safety_nodes(context):
             name="watchdog",
             parameters=[clock],
             condition=IfCondition(LaunchConfiguration("watchdog")),
+            respawn=True,
             **common,
         ),
     ]

@@ -1,5 +1,6 @@
 """A simulated robot, an example policy, and the safety nodes between them."""
 
+import os
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -8,12 +9,15 @@ from launch.actions import (
     GroupAction,
     IncludeLaunchDescription,
     OpaqueFunction,
+    SetEnvironmentVariable,
     Shutdown,
+    UnsetEnvironmentVariable,
 )
 from launch.conditions import IfCondition
 from launch_ros.actions import Node, SetRemap
 
 from apir_shield_ros.config.file import read_sections
+from apir_shield_ros.isolation import loopback_environment
 from apir_shield_ros.share import config_dir
 
 ARGUMENTS = {
@@ -38,6 +42,12 @@ def generate_launch_description():
             ),
             DeclareLaunchArgument(
                 "viewer", default_value="false", description="Whether to open MuJoCo's viewer."
+            ),
+            DeclareLaunchArgument(
+                "network",
+                default_value="false",
+                description="Whether other computers may see the nodes. A real robot among them "
+                "would obey the simulated policy.",
             ),
             OpaqueFunction(function=simulated_robot),
         ]
@@ -76,6 +86,7 @@ def simulated_robot(context):
     return [
         GroupAction(
             [
+                *([] if IfCondition(given["network"]).evaluate(context) else loopback()),
                 # Two simulators on one /clock would make time leap to and fro.
                 SetRemap("/clock", "clock"),
                 safety_nodes,
@@ -84,6 +95,14 @@ def simulated_robot(context):
                 *([node("policy_node", "homing", {})] if "homing" in sections else []),
             ]
         )
+    ]
+
+
+def loopback():
+    wanted = loopback_environment()
+    return [
+        *(UnsetEnvironmentVariable(name) for name in os.environ if name not in wanted),
+        *(SetEnvironmentVariable(*item) for item in wanted.items() - os.environ.items()),
     ]
 
 

@@ -67,9 +67,9 @@ def twist(forward, turn):
 class Rig:
     """A limiter and a clock. What `run` is given is delivered before each of its ticks."""
 
-    def __init__(self, values, pose=None, now=100 * SECOND, compiled=None):
+    def __init__(self, values, pose=None, now=100 * SECOND, compiled=None, listens_for=0):
         self.values = dict(values)
-        self.loop = ControlLoop(apir_settings(values), compiled)
+        self.loop = ControlLoop(apir_settings(values), compiled, listens_for)
         self.supervisor, self.receiver = self.loop.supervisor, Receiver(self.loop)
         self.now = now
         self.period = nanoseconds(1 / self.loop.settings.rate)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from apir_support import POSITION, VELOCITY, Rig
+from apir_support import EFFORT, POSITION, VELOCITY, Rig
 
 from apir_shield_ros.apir.kernel.action import Shown
 from apir_shield_ros.apir.kernel.rows import Command
@@ -59,6 +59,23 @@ def a_slow_axis_does_not_hold_up_the_way_back_of_another(compiled):
         np.testing.assert_allclose(rig.run(0.3, [sign * 0.4, 0.5])[-1], [sign * 0.4, 0.03])
 
 
+def a_measurement_holds_the_output_back_and_never_draws_it(compiled):
+    rig = Rig(POSITION | WIDE | {"max_tracking_error": 0.1}, pose=[0, 0], compiled=compiled)
+    rig.run(0.01, [0, 0])
+    assert not rig.run(0.1, [1, -1], pose=[-0.15, 0.15]).any()
+    assert not rig.run(0.2, pose=[-0.15, 0.15]).any()
+
+
+def an_effort_brakes_at_its_own_rate_as_far_as_it_must_and_no_further(compiled):
+    slow = {"max_rate": 0.1, "lower": -0.47, "upper": 0.47}
+    profile = {f"profiles.slow.{key}": value for key, value in slow.items()}
+    rig = Rig(EFFORT | WIDE | profile | {"modes": ["free", "slow"]}, compiled=compiled)
+    rig.run(0.4, [0.5, -0.5], mode_name="free")
+    path = rig.run(0.03, [0, 0], mode_name="slow")
+    np.testing.assert_allclose(path, np.outer([0.48, 0.47, 0.469], [1, -1]))
+    np.testing.assert_allclose(rig.run(0.11, mode_name="slow")[-1], [0.439, -0.439])
+
+
 def an_action_times_out_within_a_step_and_is_shown_within_its_bounds(compiled):
     together = {"scale_together": True, "command_timeout": 0.08}
     plan = Plan(apir_settings(VELOCITY | WIDE | together), 0.05, None, every_tick=True)
@@ -78,5 +95,7 @@ EDGE_CASES = [
     outside_a_retuned_range_only_that_joint_waits,
     a_stall_on_the_way_back_does_not_make_a_joint_leap,
     a_slow_axis_does_not_hold_up_the_way_back_of_another,
+    a_measurement_holds_the_output_back_and_never_draws_it,
+    an_effort_brakes_at_its_own_rate_as_far_as_it_must_and_no_further,
     an_action_times_out_within_a_step_and_is_shown_within_its_bounds,
 ]

@@ -183,3 +183,20 @@ def write_slider(path, actuator='<position joint="x" kp="400" kv="40"/>', extra=
         </body></worldbody><actuator>{actuator}</actuator>{extra}</mujoco>"""
     )
     return path
+
+
+def write_sagging_arm(path, interface):
+    """Two level links, a and b, that position servos leave 0.03 rad low without compensation."""
+    kind = {"position": 'position kp="65" kv="5"', "velocity": 'velocity kv="5"'}
+    links = "".join(
+        f"""<body pos="0 {y} 0" gravcomp="1">
+        <joint name="{name}" axis="0 1 0" damping="1" armature="0.05"/>
+        <geom pos="0.2 0 0" size="0.05" mass="1"/></body>"""
+        for y, name in enumerate("ab")
+    )
+    motors = "".join(f'<{kind.get(interface, "motor")} joint="{name}"/>' for name in "ab")
+    path.write_text(
+        f"""<mujoco><option integrator="implicitfast" timestep="0.005"/>
+        <worldbody>{links}</worldbody><actuator>{motors}</actuator></mujoco>"""
+    )
+    return path

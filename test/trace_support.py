@@ -27,13 +27,13 @@ COMMON = {
     "inputs.policy.scale": [2.0, 1.0, -0.5],
     "inputs.policy.offset": [-0.5, 0.0, 0.2],
 }
-MODES = {
+RANGE_BY_MODE = {
     "modes": ["work", "careful", "rest"],
     "mode_timeout": 0.2,
     "inputs.policy.modes": ["work", "careful"],
     "profiles.careful.a.upper": 0.4,
-    "profiles.careful.max_rate": 1.0,
 }
+MODES = RANGE_BY_MODE | {"profiles.careful.max_rate": 1.0}
 POSITION = COMMON | {"interface": "position", "max_tracking_error": np.inf}
 ACCELERATION = POSITION | {"max_acceleration": 30}
 VELOCITY = COMMON | {"interface": "velocity"}
@@ -58,7 +58,8 @@ SETUPS = {
     "gamma": ACCELERATION | {"gamma": 4, "limits.a.gamma": 8},
     "velocity": VELOCITY | MODES | {"max_slowdown_rate": 8},
     "silent": VELOCITY | {"output.silent_when_stopped": True},
-    "effort": COMMON | MODES | {"interface": "effort", "stop_value": 0.25},
+    # The release let a profile's max_rate slow an effort's stop.
+    "effort": COMMON | RANGE_BY_MODE | {"interface": "effort", "stop_value": 0.25},
 }
 SCENARIOS = {
     f"{name}, {command_mode}": values | {"command_mode": command_mode}

@@ -1,4 +1,4 @@
-"""What a configuration means: where a command settles, how fast, and how near the limits."""
+"""What a configuration means: where a command settles, how fast, and how it stops."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from apir_shield_ros.apir.setpoint import Setpoint
 from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.apir.tables import options_row
 from apir_shield_ros.arrays import Floats
 
 MAX_RESPONSE_TICKS = 20_000
@@ -22,6 +23,33 @@ class StepResponse(NamedTuple):
     """Seconds to cover 90% of the way; infinite if that takes over `MAX_RESPONSE_TICKS`."""
     fastest_slew: Floats
     """The largest change in one tick, per second."""
+
+
+class Stop(NamedTuple):
+    """A stop from the most that the joint's own limits allow. Each array is shaped (joints,)."""
+
+    starts_from: Floats
+    """A speed, or an effort's distance from its stop value."""
+    seconds: Floats
+    distance: Floats
+    """Covered while braking; without meaning for an effort."""
+
+
+def longest_stop(settings: Settings, mode: str | None = None) -> Stop:
+    """The worst case in a mode, which is silence just as it is entered at full speed."""
+    own, limits, stop = settings.limits, settings.limits_in(mode), settings.stop_value
+    if settings.interface.holds:
+        start, brake = own.max_rate, limits.max_acceleration
+        start = np.minimum(start, (own.upper - own.lower) * settings.rate)
+        start = np.minimum(start, np.sqrt(2 * own.max_acceleration * (own.upper - own.lower)))
+    else:
+        start = np.maximum(own.upper - stop, stop - own.lower)
+        at_own_rate = options_row(settings).brakes_at_own_rate
+        brake = own.max_rate if at_own_rate else limits.max_slowdown_rate
+    seconds = start / brake
+    if settings.scale_together:
+        seconds = np.full_like(seconds, seconds.max())
+    return Stop(start, seconds, start * seconds / 2)
 
 
 def step_response(settings: Settings, command: Floats, mode: str | None = None) -> StepResponse:

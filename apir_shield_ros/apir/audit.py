@@ -174,14 +174,17 @@ class Audit:
         coasts = self._beyond_braking(ticks) > self._rounding
         return np.asarray(below | above | (outwards & coasts))
 
+    def _braking_rate(self) -> Floats:
+        """Towards the stop value, or back into the range."""
+        is_effort = self._settings.interface.channel == "effort"
+        return np.asarray((self._settings.limits if is_effort else self._limits).max_slowdown_rate)
+
     def _breaks_rate(self, ticks: _Ticks) -> Flags:
-        limits = self._limits
-        distance = abs(ticks.output - ticks.before)
-        inwards = np.where(
-            ticks.speed * ticks.before < 0, np.minimum(distance, abs(ticks.before)), 0
-        )
-        needed = inwards / limits.max_slowdown_rate + (distance - inwards) / limits.max_rate
-        allowance = self._rounding / np.minimum(limits.max_rate, limits.max_slowdown_rate)
+        limits, braking_rate = self._limits, self._braking_rate()
+        distance, to_go = abs(ticks.output - ticks.before), self._settings.stop_value - ticks.before
+        inwards = np.where(ticks.speed * to_go > 0, np.minimum(distance, abs(to_go)), 0)
+        needed = inwards / braking_rate + (distance - inwards) / limits.max_rate
+        allowance = self._rounding / np.minimum(limits.max_rate, braking_rate)
         # A lower rate is reached by braking.
         braking = self._beyond_braking(ticks) <= self._rounding
         return np.asarray((needed > ticks.seconds * (1 + 1e-12) + allowance) & ~braking)
@@ -203,7 +206,7 @@ class Audit:
         """Counted in outputs, so that a node which a busy machine held up is not blamed."""
         if self._periods_left is None:
             limits, acceleration = self._limits, self._acceleration
-            rate = np.minimum(limits.max_slowdown_rate, 1e50)
+            rate = np.minimum(self._braking_rate(), 1e50)
             speed = np.nan_to_num(abs(ticks.speed_before[0]))
             distance = np.fmax(self._excess(ticks.before[0]), self._excess(ticks.output[0]))
             distance = distance + speed**2 / (2 * acceleration)

@@ -35,9 +35,13 @@ class Commands:
 
     def use(self, settings: Settings) -> None:
         """A new timeout."""
-        self.timeout = nanoseconds(settings.command_timeout)
+        self.timeout = self._stated_timeout = nanoseconds(settings.command_timeout)
         self.changed = True
         """Whether a command has come or was dropped since the last `refresh`."""
+
+    def allow_for(self, resolution: int) -> None:
+        """Of the clock that dates the next command."""
+        self.timeout = self._stated_timeout + resolution
 
     def admit(self, name: str, slots: Slots, values: Floats) -> Floats:
         """The values of an input's joints `slots`, cut to `HUGE_VALUE`, or a MessageError."""

@@ -14,12 +14,17 @@ from apir_shield_ros.errors import Refusals
 
 
 class ControlLoop:
-    """It starts active and silent. Call `tick` at least once a period."""
+    """It starts active and silent. Call `tick` at least once a period.
 
-    def __init__(self, settings: Settings, compiled: bool | None = None) -> None:
+    Positions start only when each joint has been measured for `listens_for`.
+    """
+
+    def __init__(
+        self, settings: Settings, compiled: bool | None = None, listens_for: int = 0
+    ) -> None:
         self.setpoint = Setpoint(settings, compiled)
         self.schedule = Schedule(settings)
-        self.supervisor = Supervisor(settings, self.setpoint, self.schedule)
+        self.supervisor = Supervisor(settings, self.setpoint, self.schedule, listens_for)
         self.refusals = Refusals()
 
     def tick(self, now: int, early: int = 0) -> Floats | None:
@@ -66,6 +71,7 @@ class ControlLoop:
                 commands.preview(name, values[:rows]), outputs[: rows * ticks]
             )
             self.schedule.skip(rows * ticks)
+            self.supervisor.redate(self.schedule.due)
         return rows
 
     @property

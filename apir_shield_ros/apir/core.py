@@ -101,6 +101,7 @@ class APIR:
             together=False,
             limits_change=False,
             brakes_only=False,
+            brakes_at_own_rate=False,
             unmeasured=False,
             timeout_ticks=math.inf,
         )

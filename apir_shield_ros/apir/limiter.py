@@ -159,16 +159,21 @@ class Limiter:
     def stop(self, t: float) -> None:
         """Stop all joints within their limits, and obey no command until `reset`."""
         self._stamp(t)
-        self._supervisor.latch()
+        self._supervisor.stop()
 
     def reset(self, t: float) -> None:
-        """End a `stop`: once at rest, the joints start afresh. `t` may begin a new episode."""
+        """End a latch: once at rest, the joints start afresh. `t` may begin a new episode."""
         self._supervisor.see(_nanoseconds(t))
         self._supervisor.reset()
 
     def status(self) -> Status:
         """The state as of the last tick, stop or reset, and its cause."""
         return self._supervisor.status
+
+    @property
+    def blocked(self) -> tuple[str, ...]:
+        """The joints that have not followed the output for their `blocked_timeout`."""
+        return tuple(self._supervisor.blockage.blocked)
 
     @property
     def missed_ticks(self) -> int:
@@ -187,7 +192,7 @@ class Limiter:
         due = self._loop.next_tick
         follows_last_tick = due is None or now >= due - 2 * self.period * SECOND
         if follows_last_tick and 0 < self._supervisor.now - now <= _LONGEST_LEAD:
-            self._supervisor.now = now
+            self._supervisor.redate(now)
 
     def _stamp(self, t: float) -> int | None:
         """A time before the latest dates an event that was delayed; it does not rewind."""

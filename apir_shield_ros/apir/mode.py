@@ -18,10 +18,10 @@ class Mode:
         self._timeout = nanoseconds(settings.mode_timeout) if settings.modes else None
         self.confirm(self.heard)
 
-    def confirm(self, now: int) -> None:
-        """A sign of life from the shield."""
+    def confirm(self, now: int, resolution: int = 0) -> None:
+        """A sign of life from the shield, dated by a clock of this resolution."""
         self.heard = now
-        self.fresh_until = FOREVER if self._timeout is None else now + self._timeout
+        self.fresh_until = FOREVER if self._timeout is None else now + resolution + self._timeout
 
     def forget(self) -> None:
         """Count it as stale until the next sign of life."""

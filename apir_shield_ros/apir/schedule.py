@@ -1,5 +1,6 @@
 """Which periods a tick has to run: one on time, all that a simulator's clock passed, or none."""
 
+import math
 from collections.abc import Sequence
 
 from apir_shield_ros.apir.settings import Settings
@@ -7,6 +8,8 @@ from apir_shield_ros.clock import FOREVER, SECOND, TickGrid
 
 MAX_CLOCK_STEP = SECOND
 """The longest step of simulated time that is followed period by period; more is a jump."""
+COARSE_CLOCK_STEP = SECOND // 40
+"""Above this, and above one period, a step blurs the time at which a message was sent."""
 _ROUNDING_SHARE = 256  # a late call gets this part of `early`, for a time that was rounded down
 
 
@@ -17,7 +20,9 @@ class Schedule:
         self._rate = settings.rate
         # A real driver would see missed periods that are made up as one leap.
         self.catches_up_within = MAX_CLOCK_STEP if settings.use_sim_time else -1
-        self.missed_ticks = 0
+        coarse = max(COARSE_CLOCK_STEP, math.ceil(SECOND / settings.rate))
+        self.coarse_step = coarse if settings.use_sim_time else 2 * FOREVER
+        self.missed_ticks = self.resolution = self._last_step = 0
         self.restart()
 
     def restart(self) -> None:
@@ -25,6 +30,14 @@ class Schedule:
         self.grid: TickGrid | None = None
         self.due = FOREVER
         """When the next period is due; FOREVER until the first tick."""
+
+    def measure_resolution(self, step: int) -> None:
+        """After a step of the clock: `resolution` is the longer of its last two, if coarse.
+
+        A message that such a clock dates may have been sent that much later.
+        """
+        step = step if self.coarse_step < step <= MAX_CLOCK_STEP else 0
+        self.resolution, self._last_step = max(step, self._last_step), step
 
     def skip(self, periods: int) -> None:
         """Count the next periods as run."""

@@ -51,13 +51,17 @@ class Settings:
     stop_value: Floats
     """Without meaning for an interface that holds."""
     start_tolerance: Floats
+    blocked_timeout: Floats
     scale_together: bool
     command_timeout: float
+    latch_after: float
     measurement_timeout: float
     measurement_topic: str
     modes: tuple[str, ...]
     mode_timeout: float
     mode_topic: str
+    stop_topic: str
+    wait_for_watchdog: bool
     inputs: tuple[Input, ...]
     output: Output
     use_sim_time: bool

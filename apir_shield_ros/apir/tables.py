@@ -22,8 +22,13 @@ FLOAT64 = np.zeros(0)
 
 def options_row(settings: "Settings") -> Options:
     """For limits that may change, and commands that time out only by an infinite age."""
+    interface = settings.interface
+    has_slowdown_rate = KEYS["max_slowdown_rate"].applies_to(interface.channel)
     return settings.apir.options._replace(
-        holds=settings.interface.holds, together=settings.scale_together, limits_change=True
+        holds=interface.holds,
+        together=settings.scale_together,
+        limits_change=True,
+        brakes_at_own_rate=bool(settings.profiles) and not (interface.holds or has_slowdown_rate),
     )
 
 
@@ -40,6 +45,7 @@ def joint_row(apir: "APIR", stop_value: Floats, template: Array = FLOAT64) -> Jo
         p2=like(np.minimum(apir.p2, UNLIMITED), template),
         gamma=like(apir.gamma, template),
         stop_value=clip(like(stop_value, template), lower, upper),
+        max_rate=like(np.minimum(apir.max_rate, UNLIMITED), template),
     )
 
 

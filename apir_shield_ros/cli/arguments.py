@@ -14,6 +14,7 @@ def build_parser() -> ArgumentParser:
     for name, add_options, summary in (
         ("import-limits", _import_limits, "write a parameter file from a robot's description"),
         ("check", _check, "validate a parameter file or a mode model, and show what it means"),
+        ("tune", _tune, "give a running node its part of a parameter file"),
         ("replay", _replay, "run a bag through the limiter and the shield, and write a report"),
     ):
         add_options(verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False))
@@ -53,6 +54,12 @@ def _check(parser: ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="a parameter file or a mode model")
     add("--namespace", metavar="NS", help="of the nodes (each that the file names)")
     add("--command", type=float, metavar="X", help="to examine (each joint's two limits)")
+
+
+def _tune(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a parameter file, whole or with a few keys")
+    add("--node", default="/apir", metavar="NAME", help="its full name (%(default)s)")
 
 
 def _replay(parser: ArgumentParser) -> None:

@@ -13,7 +13,8 @@ from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.cli.explain_limits import explain_limits
 from apir_shield_ros.cli.explain_model import explain_model, explain_shield
 from apir_shield_ros.cli.text import printable
-from apir_shield_ros.config.file import read_sections
+from apir_shield_ros.config.file import read_parameters, read_sections
+from apir_shield_ros.config.notes import apir_notes, shield_notes
 from apir_shield_ros.config.sections import MAX_DEPTH, YAML_LOADER
 from apir_shield_ros.config.system import namespaces, node_name, read_system, topic_name
 from apir_shield_ros.errors import ConfigError
@@ -61,11 +62,14 @@ def _explain_parameters(path: Path, namespace: str | None, command: float | None
             _refuse_feedback(path, system.apir, each)
             yield f"Node {nodes[-1]}"
             yield from explain_limits(system.apir, command)
+            yield from (f"  note: {note}" for note in apir_notes(read_parameters(path, nodes[-1])))
             yield ""
         if system.shield:
             nodes.append(node_name(each, "shield"))
             yield f"Node {nodes[-1]}"
             yield from explain_shield(system.shield, system.apir)
+            notes = shield_notes(read_parameters(path, nodes[-1]))
+            yield from (f"  note: {note}" for note in notes)
             yield from _check_message_types(path, system.shield)
             yield ""
     if others := [s.name for s in sections if not any(map(s.matches, nodes))]:

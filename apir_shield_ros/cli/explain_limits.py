@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apir_shield_ros.apir.analysis import step_response
+from apir_shield_ros.apir.analysis import longest_stop, step_response
 from apir_shield_ros.apir.settings import Settings
 from apir_shield_ros.cli.legs import leg_notes
 from apir_shield_ros.cli.text import table
@@ -30,6 +30,8 @@ def explain_limits(settings: Settings, command: float | None) -> Iterator[str]:
         yield ""
         yield f"  In mode {mode}:"
         yield from table(_HEADS, _responses(settings, command, mode))
+    yield ""
+    yield from _stops(settings)
     yield from leg_notes(settings)
     for mode in settings.modes:
         driven = {j for source in settings.inputs if mode in source.modes for j in source.joints}
@@ -37,6 +39,27 @@ def explain_limits(settings: Settings, command: float | None) -> Iterator[str]:
             yield f"  note: no input serves mode {mode}, so every joint stops in it"
         elif idle := [joint for joint in settings.joints if joint not in driven]:
             yield f"  note: in mode {mode}, no input drives {', '.join(idle)}"
+
+
+def _stops(settings: Settings) -> Iterator[str]:
+    """Modes whose stop differs from the joints' own get rows of their own."""
+    stops = {"any": longest_stop(settings)}
+    for mode in settings.profiles:
+        if ((stop := longest_stop(settings, mode)).seconds != stops["any"].seconds).any():
+            stops[f"in {mode}"] = stop
+    timeout = settings.command_timeout
+    rows = [
+        (label, joint, start, seconds, distance, distance + start * timeout)
+        for label, stop in stops.items()
+        for joint, start, seconds, distance in zip(settings.joints, *stop, strict=True)
+    ]
+    if settings.interface.channel == "effort":
+        yield "  The longest stop, counted from the timeout."
+        yield from table(("mode", "joint", "over", "takes, s"), (row[:4] for row in rows))
+    else:
+        yield "  The longest stop. The stopping distance adds command_timeout at that speed."
+        heads = ("mode", "joint", "from speed", "brakes for, s", "braking distance")
+        yield from table((*heads, "stopping distance"), rows)
 
 
 def _responses(

@@ -1,6 +1,7 @@
 """`apir_shield import-limits`: a commented parameter file from a robot's description."""
 
 import math
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -18,6 +19,10 @@ from apir_shield_ros.errors import ConfigError, suggest
 # Without a figure from the user, the output may lead the joint by this long at its rated speed.
 # Less would starve a PD driver of torque: a leg gives way, and an arm that sags stalls.
 _LEAD_SECONDS = 0.1
+# The makers' usual words. A bare `hand` is left out, since some call a wrist that.
+_GRIPPER = re.compile(
+    r"grip|finger|knuckle|jaw|claw|thumb|pinky|hand_(index|middle|ring|little)", re.IGNORECASE
+)
 _UNITS = {
     "position": ("rad", "m"),
     "velocity": ("rad/s", "m/s"),
@@ -156,6 +161,8 @@ def _limits(joint: Joint, arguments: Namespace) -> Iterator[tuple[str, float, st
             yield "max_tracking_error", error, f"a first guess: {_LEAD_SECONDS:g} s at {what}"
         else:
             yield "max_tracking_error", arguments.max_tracking_error, "from --max-tracking-error"
+        if _GRIPPER.search(joint.name):
+            yield "blocked_timeout", math.inf, "by its name a gripper, which a grasp blocks"
     elif interface == "effort":
         yield "stop_value", arguments.stop_value, "applied when commands stop"
     elif math.isfinite(joint.deceleration):

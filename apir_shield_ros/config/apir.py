@@ -50,8 +50,9 @@ def apir_schema(values: Values) -> Schema:
 
 def apir_settings(values: Values) -> Settings:
     """The settings that flat parameters describe, or a ConfigError that names joint and key."""
-    values = apir_schema(values).validate(values)
+    stated, values = values, apir_schema(values).validate(values)
     joints, modes, interface = values["joints"], values.get("modes", ()), _interface(values)
+    _refuse_other_interfaces_keys(stated)
     _check_keys(values)
     for key in ("command_timeout", "measurement_timeout", "mode_timeout"):
         needed = {"measurement_timeout": interface.holds, "mode_timeout": bool(modes)}
@@ -101,13 +102,17 @@ def apir_settings(values: Values) -> Settings:
         profiles=profiles,
         stop_value=stop,
         start_tolerance=column("start_tolerance", 0.02 * np.minimum(upper - lower, 1.0)),
+        blocked_timeout=column("blocked_timeout"),
         scale_together=values["scale_together"],
         command_timeout=values["command_timeout"],
+        latch_after=values["latch_after"],
         measurement_timeout=values["measurement_timeout"],
         measurement_topic=values["measurement_topic"],
         modes=modes,
         mode_timeout=values["mode_timeout"],
         mode_topic=values["mode_topic"],
+        stop_topic=values["stop_topic"],
+        wait_for_watchdog=values["wait_for_watchdog"] and not interface.holds,
         inputs=_inputs(values, output),
         output=output,
         use_sim_time=values["use_sim_time"],
@@ -148,8 +153,7 @@ def _column(values: Values, own_key: str, shared_key: str, default: Any) -> Floa
     return np.array([values.get(head + joint + tail, other) for joint, other in pairs], float)
 
 
-def _check_keys(values: Values) -> None:
-    """Refuse a joint's key that is missing, or that its interface would ignore."""
+def _refuse_other_interfaces_keys(values: Values) -> None:
     interface = _interface(values)
     for key in dict.fromkeys(name.rpartition(".")[2] for name in values):
         users = [each.name for each in interfaces.BY_NAME.values() if _has_key(each, key)]
@@ -158,6 +162,11 @@ def _check_keys(values: Values) -> None:
             raise ConfigError(
                 f"{name} is for {' or '.join(users)} joints, but interface is {interface.name}"
             )
+
+
+def _check_keys(values: Values) -> None:
+    """Refuse a key that is missing."""
+    interface = _interface(values)
     for parameter in described.GENERAL_PARAMETERS:
         name = parameter.name
         if name.startswith("mode_") and "modes" not in values and values[name] != parameter.default:
@@ -176,7 +185,7 @@ def _interface(values: Values) -> Interface:
 def _has_key(interface: Interface, key: str) -> bool:
     """Whether it has this limit, or declares this key as its own."""
     if key in KEYS:
-        return KEYS[key].only_for in (None, interface.channel)
+        return KEYS[key].applies_to(interface.channel)
     return any(parameter.name == key for parameter in interface.parameters)
 
 
@@ -191,8 +200,9 @@ def _profile(values: Values, mode: str, own: Limits) -> Limits:
     for key in described.PROFILE_KEYS:
         base = getattr(own, key)
         default = base
-        if leader := KEYS[key].defaults_to:  # it follows that key wherever it is not stated
-            default = _column(values, "limits.{}." + key, key, changes[leader])
+        # Where the key has no meaning it mirrors another. Where it has, it is the joint's brake.
+        if (leader := KEYS[key].defaults_to) and not _has_key(_interface(values), key):
+            default = changes[leader]
         changes[key] = _column(values, prefix + "{}." + key, prefix + key, default)
         tighter = changes[key] >= base if KEYS[key].is_lower_bound else changes[key] <= base
         rule = f"a profile can only tighten the joint's own {base[np.argmin(tighter)]:g}"
@@ -214,6 +224,11 @@ def _inputs(values: Values, output: Output) -> tuple[Input, ...]:
         topics.setdefault(values["measurement_topic"], "measurement_topic")
     if "modes" in values:
         topics.setdefault(values["mode_topic"], "mode_topic")
+    if values["stop_topic"] in topics:
+        raise ConfigError(
+            f"stop_topic and {topics[values['stop_topic']]} are both '{values['stop_topic']}'"
+        )
+    topics[values["stop_topic"]] = "stop_topic"
     for source in inputs:
         if source.topic in topics:
             raise ConfigError(
@@ -269,13 +284,5 @@ def _output(values: Values) -> Output:
 
 
 def _check_type(key: str, values: Values, joints: tuple[str, ...]) -> None:
-    adapter, interface = BY_TYPE[values[key]], _interface(values)
-    if adapter.only_for not in (None, interface.channel):
-        raise ConfigError(
-            f"{key} {adapter.type} needs interface {adapter.only_for}, not {interface.name}"
-        )
-    for joint in joints:
-        if adapter.axes and joint not in adapter.axes:
-            raise ConfigError(
-                f"{key} {adapter.type} has no axis '{joint}'; {suggest(joint, adapter.axes)}"
-            )
+    if why := BY_TYPE[values[key]].cannot_carry(_interface(values).channel, joints):
+        raise ConfigError(f"{key} {why}")

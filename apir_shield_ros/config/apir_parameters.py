@@ -1,5 +1,6 @@
 """The description of each parameter of the APIR node."""
 
+import math
 from dataclasses import replace
 
 from apir_shield_ros.apir import interfaces
@@ -43,11 +44,28 @@ GENERAL_PARAMETERS = (
     ),
     Parameter("rate", "number", "How often the output is sent.", "Hz", 500.0, low=1, high=10_000),
     _timeout("command_timeout", "How long a command is obeyed.", 0.1),
+    Parameter(
+        "latch_after",
+        "number",
+        "How long a timeout may last before the stop latches.",
+        "s",
+        math.inf,
+        low=0,
+        live=True,
+    ),
     _timeout("measurement_timeout", "How long a measured position counts as fresh.", 0.25),
     Parameter("measurement_topic", "text", "Where positions are measured.", default="joint_states"),
     MODES,
     _timeout("mode_timeout", "How long a mode counts as fresh; a few of the shield's ticks.", 1.5),
     Parameter("mode_topic", "text", "Where the shield sends the mode.", default="mode"),
+    Parameter("stop_topic", "text", "A Bool that latches the stop when true.", default="stop"),
+    Parameter(
+        "wait_for_watchdog",
+        "boolean",
+        "Velocities and efforts: do not start until a watchdog has answered. "
+        "The launch files set it when they start one.",
+        default=False,
+    ),
     Parameter(
         "scale_together",
         "boolean",
@@ -138,7 +156,8 @@ OUTPUT_PARAMETERS = (
     Parameter(
         "output.time_from_start",
         "number",
-        "When a JointTrajectory's one point is due. By default two periods.",
+        "When a JointTrajectory's one point is due. By default two periods. For a controller "
+        "that does not interpolate, the node makes it 0.",
         "s",
         low=1e-6,
         high=10,

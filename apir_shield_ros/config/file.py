@@ -42,17 +42,48 @@ def read_parameters(path: PathLike, node: str = "/apir") -> dict[str, Value]:
     return values
 
 
-def parameter_files(argv: Iterable[str]) -> list[str]:
-    """The files that a node's command line passes with `--ros-args --params-file`."""
-    files = []
+def parameter_options(argv: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each `--params-file` and `--param` that a node's command line passes to ROS, in order."""
     among_ros_arguments = False
     arguments = iter(argv)
     for argument in arguments:
         if argument in ("--ros-args", "--"):
             among_ros_arguments = argument == "--ros-args"
-        elif among_ros_arguments and argument == "--params-file":
-            files.append(next(arguments, ""))
-    return files
+        elif among_ros_arguments and argument in ("--params-file", "--param", "-p"):
+            yield "--param" if argument == "-p" else argument, next(arguments, "")
+
+
+def parameter_files(argv: Iterable[str]) -> list[str]:
+    """The files that a node's command line passes with `--ros-args --params-file`."""
+    return [given for option, given in parameter_options(argv) if option == "--params-file"]
+
+
+def stated_parameters(argv: Iterable[str], node: str) -> dict[str, Value]:
+    """What a command line that ROS has accepted gives this node. The later value wins.
+
+    ROS itself merges sections of one name where the first of them stood, so that an earlier
+    section of another name can win over a later file.
+    """
+    values: dict[str, Value] = {}
+    for option, given in parameter_options(argv):
+        sections = [_rule(given)] if option == "--param" else read_sections(given)
+        for section in sections:
+            if section.matches(node):
+                values.update(section.values)
+    return values
+
+
+def _rule(text: str) -> Section:
+    """`name:=value`, for one node if `node:` comes before it."""
+    target, _, value = text.partition(":=")
+    node, _, name = target.rpartition(":")
+    indented = "\n      ".join(["", *value.splitlines()])
+    try:
+        (parsed,) = parse_sections(f"any:\n  ros__parameters:\n    value:{indented}".encode())
+    except ConfigError as error:
+        raise ConfigError(f"--param {text:.80}: {str(error).partition(': ')[2]}") from None
+    values = {name + key.removeprefix("value"): each for key, each in parsed.values.items()}
+    return Section(node or "/**", values)
 
 
 def folder_stating(paths: Iterable[PathLike], name: str, value: object) -> Path:

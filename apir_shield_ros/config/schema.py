@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from apir_shield_ros.config.scalars import parse_scalar
 from apir_shield_ros.errors import ConfigError, suggest
 from apir_shield_ros.parameter import Parameter
 
@@ -40,6 +41,16 @@ class Schema:
             if parameter.default is not None:
                 checked.setdefault(name, parameter.default)
         return checked
+
+    def with_numbers_read(self, values: Values) -> dict[str, Any]:
+        """`ros2 param` sends .inf and 1e-05 as text. Where a number belongs, they become one."""
+        read = dict(values)
+        for name, value in values.items():
+            parameter = self.parameters.get(name)
+            if isinstance(value, str) and parameter and parameter.kind in ("number", "numbers"):
+                number, doubt = parse_scalar(value)
+                read[name] = number if isinstance(number, float) and not doubt else value
+        return read
 
     def require_live(self, old: Values, new: Values) -> None:
         """Refuse a change, between two validated sets, to what is fixed while the node runs."""

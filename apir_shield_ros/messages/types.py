@@ -7,6 +7,7 @@ TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 STRING = "std_msgs/msg/String"
+BOOL = "std_msgs/msg/Bool"
 INT32 = "std_msgs/msg/Int32"
 FLOAT64 = "std_msgs/msg/Float64"
 

@@ -1,24 +1,30 @@
 """`apir_node`: moves messages between ROS and the `ControlLoop`, which makes every decision."""
 
 import time
+from dataclasses import replace
 
 from rclpy.duration import Duration
 
 from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.apir.health import Ticks
+from apir_shield_ros.apir.status import Cause, State, Status
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutrals, require_effect
+from apir_shield_ros.config.notes import apir_notes, widened
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.messages.receiver import Receiver
-from apir_shield_ros.messages.types import STRING
+from apir_shield_ros.messages.types import STRING, TRAJECTORY
 from apir_shield_ros.nodes.apir_report import Reporter
 from apir_shield_ros.nodes.base import SafetyNode
 from apir_shield_ros.nodes.diagnostics import Report
 from apir_shield_ros.nodes.heartbeat_publisher import HeartbeatPublisher
+from apir_shield_ros.nodes.latched_stop import LatchedStop
 from apir_shield_ros.nodes.pacing import LONGEST_SLEEP
+from apir_shield_ros.nodes.peers import MeasurementSources
 from apir_shield_ros.nodes.process import run
+from apir_shield_ros.nodes.trajectory_controller import TrajectoryController
 from apir_shield_ros.nodes.transport import (
     LATEST_ONLY,
     Inbox,
@@ -27,22 +33,32 @@ from apir_shield_ros.nodes.transport import (
     output_encoder,
 )
 
+LISTENS_FOR = SECOND // 4
+"""How long each joint is measured before a start, so that a second publisher of it can show."""
+WATCH_PERIOD = 0.1
+_NO_WATCHDOG_YET = Status(State.WAITING, Cause.NO_WATCHDOG, "no watchdog has answered yet")
+
 
 class APIRNode(SafetyNode):
     """Publishes the limiter's output at its fixed rate."""
 
     def __init__(self) -> None:
         super().__init__("apir")
+        self._latched_stop = LatchedStop(self, self._on_stop_or_reset)
+        self.create_timer(WATCH_PERIOD, self._watch_peers, clock=self.steady_clock)
 
     def describe(self, values: Values) -> Schema:
         return apir_schema(values)
 
+    def notes(self, values: Values) -> list[str]:
+        return apir_notes(values)
+
     def configure(self, values: Values) -> None:
         settings = apir_settings(values)
         output = settings.output
-        self._control = control = ControlLoop(settings)
+        self._control = control = ControlLoop(settings, listens_for=LISTENS_FOR)
         self._receiver = Receiver(control)
-        self._encoder = output_encoder(output)
+        self._output, self._encoder = output, output_encoder(output)
         self._publisher = self.create_publisher(
             message_class(output.type), output.topic, LATEST_ONLY
         )
@@ -55,24 +71,34 @@ class APIRNode(SafetyNode):
         self._measurements: Inbox | None = None
         self._heartbeat: HeartbeatPublisher | None = None
         if not settings.interface.holds:
-            self._heartbeat = HeartbeatPublisher(self, control.supervisor.heartbeat, topic)
+            self._heartbeat = HeartbeatPublisher(
+                self, control.supervisor.heartbeat, self._publisher
+            )
             self._heartbeat.use(settings)
+        self._sources = MeasurementSources(self, settings.measurement_topic)
+        self._believes_measurements = True
+        self._controller = TrajectoryController(self, topic) if output.type == TRAJECTORY else None
+        self._latched_stop.attach(control.supervisor)
         self._ticks = Ticks(self.now())
-        self._reporter = Reporter(self, control, topic)
+        self._reporter = Reporter(self, control, self._publisher)
 
-    def retune(self, values: Values) -> Values:
+    def retune(self, values: Values) -> tuple[Values, list[str]]:
         require_effect(self.values, values)
-        values = keep_neutrals(values, self._control.settings)
+        before = self._control.settings
+        values = keep_neutrals(values, before)
         settings = apir_settings(values)
         with self.lock:
             self._control.supervisor.retune(settings)
             if self._heartbeat is not None:
                 self._heartbeat.use(settings)
             self._listen_to_measurements_if_needed()
-        return values
+        self._reporter.note_widening(wider := widened(before, settings))
+        return values, wider
 
     def activate(self) -> None:
+        self._control.supervisor.reset()
         self._listen_to_measurements_if_needed()
+        self._control.supervisor.outside_obstacle = self._obstacle()
         self.urgent = tuple(filter(None, (self._modes, *(inbox for _, inbox in self._inputs))))
         for inbox in filter(None, (self._measurements, *self.urgent)):
             inbox.take()
@@ -119,12 +145,14 @@ class APIRNode(SafetyNode):
 
     def _deliver(self, now: int) -> None:
         receiver = self._receiver
+        receiver.stamp_offset = self.stamp_offset()
         if self._modes is not None:
             for message in self._modes.take():
                 receiver.on_mode(message, now)
         if self._measurements is not None:
             for message in self._measurements.take():
-                receiver.on_measurement(message, now)
+                if self._believes_measurements:
+                    receiver.on_measurement(message, now)
         for name, inbox in self._inputs:
             for message in inbox.take():
                 receiver.on_command(name, message, now)
@@ -137,9 +165,39 @@ class APIRNode(SafetyNode):
             if driving := control.supervisor.driving:
                 heartbeat.beat(True)
         if output is not None:
-            self._publisher.publish(self._encoder.encode(output, now))
+            self._publisher.publish(self._encoder.encode(output, now + self.stamp_offset()))
         if heartbeat is not None and not driving:
             heartbeat.beat(False)
+
+    def _on_stop_or_reset(self) -> None:
+        if self.schema is not None:
+            self.publish_report()
+
+    def _watch_peers(self) -> None:
+        """In the executor's thread, since a look at the graph may take longer than a period."""
+        if self.schema is None:
+            return
+        if self._controller is not None:
+            self._fit_points_to(self._controller)
+        obstacle = self._obstacle()
+        self._believes_measurements = obstacle is None or obstacle.state is not State.CANNOT_START
+        self._control.supervisor.outside_obstacle = obstacle
+        if self._reporter.has_urgent_news(self.active):
+            self.publish_report()
+
+    def _obstacle(self) -> Status | None:
+        supervisor, now = self._control.supervisor, time.monotonic_ns()
+        if supervisor.settings.wait_for_watchdog and not supervisor.heartbeat.is_guarded(now):
+            return _NO_WATCHDOG_YET
+        return self._sources.obstacle(now) if self._measurements is not None else None
+
+    def _fit_points_to(self, controller: TrajectoryController) -> None:
+        output = self._control.settings.output
+        if not controller.interpolates(time.monotonic_ns()):
+            output = replace(output, time_from_start=0.0)
+        if output != self._output:
+            self._output, self._encoder = output, output_encoder(output)
+            self.get_logger().info(f"points are now due after {output.time_from_start:g} s")
 
     def _listen_to_measurements_if_needed(self) -> None:
         """Merely receiving `joint_states` at 1 kHz costs a good part of a tick."""

@@ -25,10 +25,10 @@ REPORT_PERIOD = 1.0
 
 
 class SafetyNode(DescribedNode):
-    """Subclasses fill in `describe`, `retune` and the methods from `configure` to `report`.
+    """Subclasses fill in `describe`, `notes`, `retune`, and `configure` to `report`.
 
-    All of these but `describe`, `retune` and `report` are called with `lock` held. Those two take
-    it themselves, briefly, around what they share with `cycle`.
+    Those from `configure` to `cycle` are called with `lock` held. `retune` and `report` take it
+    themselves, briefly, around what they share with `cycle`.
     """
 
     def __init__(self, name: str) -> None:
@@ -42,12 +42,13 @@ class SafetyNode(DescribedNode):
         self.simulated = self.values.get("use_sim_time") is True
         self._main_thread = threading.get_native_id()
         self._pacer = SimulatedPacer(self) if self.simulated else WallPacer(self)
-        self.now = self._pacer.now
+        self.now, self.stamp_offset = self._pacer.now, self._pacer.stamp_offset
         self._reports = ReportPublisher(self)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(REPORT_PERIOD, self.publish_report, clock=steady)
+        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(REPORT_PERIOD, self.publish_report, clock=self.steady_clock)
         self._survive_invalid_transitions()
-        self._permanent = {*self.publishers, *self.subscriptions}
+        self.permanent = {*self.publishers, *self.subscriptions}
+        """The ends of topics that outlive a cleanup."""
 
     def configure(self, values: Values) -> None:
         """Build everything from the parameters, or raise InputError."""
@@ -86,6 +87,7 @@ class SafetyNode(DescribedNode):
     def on_configure(self, state: object) -> TransitionCallbackReturn:
         def configure() -> None:
             schema = self.describe(self.values)
+            self.values = schema.with_numbers_read(self.values)
             checked = schema.validate(self.values)
             try:
                 self.configure(self.values)
@@ -94,6 +96,8 @@ class SafetyNode(DescribedNode):
                 raise
             self.schema = schema
             self.store(self.values)
+            for note in self.notes(self.values):
+                self.get_logger().warning(note)
             claim_the_cpu(self._main_thread, checked, self.get_logger())
 
         return self._transition(configure)
@@ -135,10 +139,12 @@ class SafetyNode(DescribedNode):
 
     def _destroy_topics(self) -> None:
         """Whatever `configure` made, even if it got only part of the way."""
-        for publisher in set(self.publishers) - self._permanent:
+        for publisher in set(self.publishers) - self.permanent:
             self.destroy_publisher(publisher)
-        for subscription in set(self.subscriptions) - self._permanent:
+        for subscription in set(self.subscriptions) - self.permanent:
             self.destroy_subscription(subscription)
+        for client in list(self.clients):
+            self.destroy_client(client)
 
     def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
         # rclpy would swallow an exception without a word.

@@ -7,14 +7,17 @@ from rclpy.node import Node
 
 from apir_shield_ros.config.file import folder_stating, parameter_files, read_sections
 from apir_shield_ros.config.system import System, read_system
+from apir_shield_ros.nodes.middleware import udp_only
+from apir_shield_ros.nodes.overrides import overrides_in_order
 
 
 class CompanionNode(Node):
     """Its parameters are read once, at start-up."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, start_parameter_services=False)
-        self.values = {key: given.value for key, given in self._parameter_overrides.items()}
+        with udp_only():
+            super().__init__(name, start_parameter_services=False)
+        self.values = overrides_in_order(self)
         self._files = parameter_files(sys.argv)
 
     def safety_nodes(self, *, shield: bool) -> System:

@@ -19,10 +19,14 @@ class WallPacer:
     """Sleeps until the next cycle, or until an urgent message comes."""
 
     def __init__(self, node: Node) -> None:
-        self.now: Callable[[], int] = time.time_ns
-        """ROS time in nanoseconds."""
+        self.now: Callable[[], int] = time.monotonic_ns
+        """The loop's time in nanoseconds, which no step of the wall clock can disturb."""
         self._node = node
         self._wait_set, self._woken_before = InboxWaitSet(node, ()), NEVER
+
+    def stamp_offset(self) -> int:
+        """How far ROS time, in which stamps are, is ahead of `now`."""
+        return time.time_ns() - time.monotonic_ns()
 
     def wake_for(self, inboxes: tuple[Inbox, ...]) -> None:
         """The inboxes stay alive until others take their place."""
@@ -58,6 +62,9 @@ class SimulatedPacer:
         self._jump_callback = clock.create_jump_callback(
             any_change, post_callback=lambda _: self._clock_moved.set()
         )
+
+    def stamp_offset(self) -> int:
+        return 0
 
     def wake_for(self, inboxes: tuple[Inbox, ...]) -> None:
         """Messages wait for the clock."""

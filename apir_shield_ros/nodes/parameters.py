@@ -1,6 +1,5 @@
 """A lifecycle node whose parameters follow a `Schema` and change all at once or not at all."""
 
-import array
 import math
 from typing import Any
 
@@ -15,20 +14,27 @@ from rclpy.parameter import Parameter
 
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import InputError
+from apir_shield_ros.nodes.middleware import udp_only
+from apir_shield_ros.nodes.overrides import overrides_in_order, plain
 
 
 class DescribedNode(LifecycleNode):
     """Parameters are left undeclared, since which exist depends on others, such as `joints`."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, allow_undeclared_parameters=True)
+        with udp_only():
+            super().__init__(name, allow_undeclared_parameters=True)
         self.schema: Schema | None = None
         """Set while the node is configured."""
         self.values: dict[str, Any] = {}
         """The parameters that the user has stated."""
         self._shown: dict[str, Any] = {}
-        # rclpy has no public way to read the overrides without declaring each with a fixed type.
-        self.store(_plain(list(self._parameter_overrides.values())))
+        given = overrides_in_order(self)
+        if given.get("use_sim_time", False) != self.get_parameter("use_sim_time").value:
+            super().set_parameters_atomically(
+                [Parameter("use_sim_time", value=given["use_sim_time"])]
+            )
+        self.store(given)
         # `ros2 param load` calls this service, which would set and judge one parameter at a time.
         for service in self.services:
             if service.srv_name.endswith("/set_parameters"):
@@ -38,8 +44,15 @@ class DescribedNode(LifecycleNode):
         """The schema that these values must follow."""
         raise NotImplementedError
 
-    def retune(self, values: Values) -> Values:
-        """Put changed values into force, or raise InputError. Returns the values to keep."""
+    def notes(self, values: Values) -> list[str]:
+        """In words, each of these valid values that has no effect."""
+        raise NotImplementedError
+
+    def retune(self, values: Values) -> tuple[Values, list[str]]:
+        """Put changed values into force, or raise InputError.
+
+        Returns the values to keep, and in words each limit that they have widened.
+        """
         raise NotImplementedError
 
     def store(self, values: Values) -> None:
@@ -54,7 +67,8 @@ class DescribedNode(LifecycleNode):
         super().set_parameters_atomically(changes)
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> SetParametersResult:
-        changes = _plain(parameter_list)
+        changes = plain(parameter_list)
+        remarks: list[str] = []
         values: Values = {k: v for k, v in (self.values | changes).items() if v is not None}
         try:
             if values.get("use_sim_time", False) != self.values.get("use_sim_time", False):
@@ -62,14 +76,19 @@ class DescribedNode(LifecycleNode):
             # An unconfigured node takes anything, so that a whole can be built up in steps.
             if self.schema is not None:
                 schema = self.describe(values)
+                values = schema.with_numbers_read(values)
                 schema.require_live(self.schema.validate(self.values), schema.validate(values))
-                values = self.retune(values)
+                known = self.notes(self.values)
+                values, remarks = self.retune(values)
+                remarks += [note for note in self.notes(values) if note not in known]
                 self.schema = schema
         except InputError as error:
             self.get_logger().warning(f"parameters refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.store(values)
-        return SetParametersResult(successful=True)
+        for remark in remarks:
+            self.get_logger().warning(remark)
+        return SetParametersResult(successful=True, reason="; ".join(remarks))
 
     def describe_parameter(self, name: str) -> ParameterDescriptor:
         described = self.schema.parameters.get(name) if self.schema else None
@@ -96,11 +115,3 @@ class DescribedNode(LifecycleNode):
         parameters = [Parameter.from_parameter_msg(message) for message in request.parameters]
         response.results = [self.set_parameters_atomically(parameters)] * len(parameters)
         return response
-
-
-def _plain(parameters: list[Parameter]) -> dict[str, Any]:
-    """None stands for a parameter that is being deleted."""
-    return {
-        p.name: p.value.tolist() if isinstance(p.value, array.array) else p.value
-        for p in parameters
-    }

@@ -4,6 +4,7 @@ import sys
 
 from apir_shield_ros.clock import SECOND
 from apir_shield_ros.config.file import folder_stating, parameter_files
+from apir_shield_ros.config.notes import shield_notes
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.config.shield import SCHEMA, shield_settings
 from apir_shield_ros.errors import ConfigError
@@ -30,6 +31,9 @@ class ShieldNode(SafetyNode):
     def describe(self, values: Values) -> Schema:
         return SCHEMA
 
+    def notes(self, values: Values) -> list[str]:
+        return shield_notes(values)
+
     def configure(self, values: Values) -> None:
         folder = folder_stating(parameter_files(sys.argv), "model", values["model"])
         settings = shield_settings(values, folder)
@@ -52,11 +56,11 @@ class ShieldNode(SafetyNode):
                 raise ConfigError(f"{subscription.name} is on {topic}, which the shield publishes")
         self._reporter = ShieldReporter(self.get_logger(), self._runner)
 
-    def retune(self, values: Values) -> Values:
+    def retune(self, values: Values) -> tuple[Values, list[str]]:
         settings = shield_settings(values, self._runner.settings.model)
         with self.lock:
             self._runner.retune(settings)
-        return values
+        return values, []
 
     def activate(self) -> None:
         for inbox, _ in self._inboxes:
@@ -71,6 +75,7 @@ class ShieldNode(SafetyNode):
         if not self.active:
             return now + LONGEST_SLEEP
         runner = self._runner
+        runner.stamp_offset = self.stamp_offset()
         for inbox, subscription in self._inboxes:
             for message in inbox.take():
                 subscription.receive(message, now)

@@ -63,7 +63,7 @@ class SimNode(CompanionNode):
         stamp = state.header.stamp = Time(sec=sim.time // SECOND, nanosec=sim.time % SECOND)
         state.position, state.velocity, state.effort = (
             array.array("d", values.tolist())
-            for values in (world.positions, world.velocities, world.efforts)
+            for values in (sim.flaws.reading(sim.time), world.velocities, world.efforts)
         )
         self._states.publish(state)
         if self._sensor_grid.advance(sim.time):

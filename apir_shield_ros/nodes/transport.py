@@ -1,6 +1,7 @@
 """Message types by name, the QoS that matches every peer, and subscriptions that a loop polls."""
 
 import array
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any
@@ -52,6 +53,16 @@ def new_message(message_type: str, /, **fields: Any) -> Any:
 def output_encoder(output: Output) -> Encoder:
     """An encoder whose bytes a publisher of `output.type` can send."""
     return Encoder(output, new_message, serialize_message)
+
+
+def subscribe_quietly(
+    node: Node, kind: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile
+) -> Any:
+    """Without rclpy's warning about each publisher that this QoS does not match."""
+    subscription = node.create_subscription(kind, topic, callback, qos)
+    for handler in subscription.event_handlers:
+        handler.callback = lambda _: None
+    return subscription
 
 
 class _NotForExecutors(ReentrantCallbackGroup):

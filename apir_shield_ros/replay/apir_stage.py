@@ -9,11 +9,11 @@ import numpy as np
 from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.apir.kernel.limits import Limits
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.apir.status import State, Status
+from apir_shield_ros.apir.status import Cause, State, Status
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.messages.encode import Encoder
 from apir_shield_ros.messages.receiver import Receiver
-from apir_shield_ros.messages.types import JOINT_STATE, STRING
+from apir_shield_ros.messages.types import BOOL, JOINT_STATE, STRING
 from apir_shield_ros.replay.events import Kind, Severity
 from apir_shield_ros.replay.figures import Block, JointFigures
 from apir_shield_ros.replay.stage import Log, Subscription
@@ -25,7 +25,9 @@ _SEVERITY: dict[State, Severity] = {
     State.DRIVING: "good",
     State.WAITING: "idle",
     State.TIMED_OUT: "warn",
+    State.STOPPING: "warn",
     State.CANNOT_START: "bad",
+    State.LATCHED: "bad",
 }
 
 
@@ -51,7 +53,7 @@ class ApirStage:
         self._supervisor, self._receiver = self._control.supervisor, Receiver(self._control)
         self._violations = Violations(self._supervisor)
         self.figures = JointFigures(settings, self._violations.by_joint)
-        self.outputs = 0
+        self.outputs = self._latches = 0
         self._log = log
         self._show_modes = show_modes
         self._encoder = Encoder(settings.output, new_message, serialize)
@@ -82,7 +84,7 @@ class ApirStage:
             )
         if settings.modes:
             wanted.append(Subscription(settings.mode_topic, STRING, self._on_mode))
-        return wanted
+        return [*wanted, Subscription(settings.stop_topic, BOOL, self._on_stop, is_optional=True)]
 
     @property
     def publications(self) -> dict[str, str]:
@@ -101,7 +103,8 @@ class ApirStage:
 
     def summary(self) -> tuple[dict[str, float], dict[str, Any]]:
         self._flush()
-        return self.figures.totals() | {"timeouts": self._supervisor.timeouts}, {
+        counts = {"timeouts": self._supervisor.timeouts, "latches": self._latches}
+        return self.figures.totals() | counts, {
             "interface": self.settings.interface.name,
             "command_mode": self.settings.apir.command_mode,
             "rate": self.settings.rate,
@@ -155,6 +158,10 @@ class ApirStage:
             kind = Kind(self.name, f"mode {message.data}", "mode")
             self._log.events.switch("mode", kind, now - self._log.origin)
 
+    def _on_stop(self, message: Any, now: int) -> None:
+        self._supervisor.see(now)
+        self._supervisor.on_stop_signal(bool(message.data))
+
     def _observe(self, now: int, output: Floats | None) -> None:
         supervisor, row, time = self._supervisor, len(self._times), now - self._log.origin
         self._times.append(time)
@@ -171,11 +178,15 @@ class ApirStage:
             in_force = np.where(commands.driven, commands.values, np.nan)
             self._changes.append((row, in_force, self._control.limits))
         if supervisor.status != self._status:
-            self._status = state, _, reason = supervisor.status
+            self._status = state, cause, reason = supervisor.status
+            self._latches += state is State.LATCHED and cause is not Cause.STOP_SIGNAL
             # A new cause of waiting is an episode of its own: the last one explains a silent run.
             if state is State.WAITING:
                 self._log.events.switch("state", None, time)
             kind = Kind(self.name, state.value, _SEVERITY[state])
             self._log.events.switch("state", kind, time, reason)
+        # A bag has no record of a reset, so one is made as soon as it would be accepted.
+        if supervisor.status.state is State.LATCHED:
+            supervisor.reset()
         if row + 1 == self._rows:
             self._flush()

@@ -51,6 +51,8 @@ class Player:
         for stage in stages:
             for subscription in stage.subscriptions:
                 topic = topics.resolve(subscription.topic, stage.name)
+                if subscription.is_optional and not bag.holds(topic):
+                    continue
                 is_own = topic in self._names[stage.name].values()
                 is_replayed = self.written.get(topic) == subscription.type and not is_own
                 routes = self._forwarded if is_replayed else self._recorded

@@ -15,6 +15,7 @@ HEADLINES = {
     "intervention_share": "of ticks cut back",
     "beyond_limits_share": "of ticks with a command out of range",
     "timeouts": "timeouts",
+    "latches": "latched stops",
     "bad_messages": "bad messages",
     "refused_mode_share": "of mode requests refused",
     "recovery_ticks": "ticks outside the guarantee",

@@ -78,6 +78,7 @@ def replay(
     result; bad input raises an InputError, and leaves `out` as it was.
     """
     bag, config, out = Path(bag), Path(config), Path(out)
+    allows_latches = "latches" in (thresholds or {})
     thresholds = {name: most for name, most in (thresholds or {}).items() if most != math.inf}
     expectation = None
     if expect is not None:
@@ -130,7 +131,7 @@ def replay(
             for stage in stages:
                 totals, summary[stage.name] = stage.summary()
                 summary["figures"] |= totals
-            summary["failures"] = list(verdict.failures(summary))
+            summary["failures"] = list(verdict.failures(summary, allows_latches))
             lanes, plots = log.events.plots(), apir_stage.figures.plots() if apir_stage else []
             for name, text in (
                 (folder.SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n"),

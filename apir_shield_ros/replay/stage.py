@@ -15,6 +15,8 @@ class Subscription(NamedTuple):
     """Takes a message and the time."""
     is_wanted: Callable[[], bool] | None = None
     """While this is false, messages need not even be decoded."""
+    is_optional: bool = False
+    """Whether a bag may lack the topic."""
 
 
 class Log:

@@ -13,6 +13,7 @@ APIR_FIGURES = (
     "lag_s",
     "rms_jerk",
     "timeouts",
+    "latches",
 )
 SHIELD_FIGURES = ("refused_mode_share", "mean_intervention_mass", "recovery_ticks")
 SHARED_FIGURES = ("bad_messages",)
@@ -28,10 +29,12 @@ def check_thresholds(thresholds: Mapping[str, float], has_apir: bool, has_shield
             raise ConfigError(f"--max {figure} must be from 0 to {highest}, not {most:g}")
 
 
-def failures(summary: Mapping[str, Any]) -> Iterator[str]:
+def failures(summary: Mapping[str, Any], allows_latches: bool) -> Iterator[str]:
     figures = summary["figures"]
     if figures.get("violations"):
         yield f"{figures['violations']} output values broke a limit"
+    if figures.get("latches") and not allows_latches:
+        yield f"the stop latched {figures['latches']} times{_why_latched(summary)}"
     for node in ("apir", "shield"):
         # With no output, every other test would pass.
         if summary[node] and not summary[node]["outputs"]:
@@ -50,6 +53,14 @@ def failures(summary: Mapping[str, Any]) -> Iterator[str]:
                 f"{expected} expected and {replayed} replayed; first at "
                 f"{comparison['first_s']:.3f} s, where {comparison['first']}"
             )
+
+
+def _why_latched(summary: Mapping[str, Any]) -> str:
+    episodes = next(e for e in summary["events"] if e["label"] == "latched")["first_episodes"]
+    reasons = dict.fromkeys(
+        episode["detail"].removesuffix("; reset to go on") for episode in episodes
+    )
+    return f" ({'. '.join(list(reasons)[:2])}); --max latches=N allows that"
 
 
 def _why_silent(summary: Mapping[str, Any], node: str) -> str:

@@ -12,6 +12,7 @@ from apir_shield_ros.arrays import Flags, Floats
 class _Stretch(NamedTuple):
     first_row: int
     mode: str | None
+    walks_back: bool
     starts: bool
     halts: bool
 
@@ -32,8 +33,10 @@ class Violations:
     def observe(self, row: int) -> None:
         supervisor = self._supervisor
         starts, halts = supervisor.starts != self._starts, supervisor.halts != self._halts
-        if starts or halts or not row or supervisor.mode.name != self._stretches[-1].mode:
-            self._stretches.append(_Stretch(row, supervisor.mode.name, starts, halts))
+        rules = supervisor.mode.name, not supervisor.forced
+        last = self._stretches[-1] if row else None
+        if starts or halts or last is None or rules != (last.mode, last.walks_back):
+            self._stretches.append(_Stretch(row, *rules, starts, halts))
             self._starts, self._halts = supervisor.starts, supervisor.halts
         if self._tracks:
             is_blind = supervisor.blind_since is not None
@@ -45,7 +48,7 @@ class Violations:
         measured = np.broadcast_to(self._measured or np.nan, outputs.shape)
         ends = [*(stretch.first_row for stretch in self._stretches[1:]), len(outputs)]
         for stretch, end in zip(self._stretches, ends, strict=True):
-            audit.use(settings, stretch.mode)
+            audit.use(settings, stretch.mode, stretch.walks_back)
             if stretch.starts:
                 audit.restart(None if settings.interface.holds else settings.stop_value)
             elif stretch.halts:

@@ -39,7 +39,8 @@ class ShieldRunner:
         self.settings = settings
         self.refusals = Refusals()
         self.missed_ticks = 0
-        self._offset = self._latest = 0
+        self._offset = self._latest = self.stamp_offset = 0
+        """How far the clock of the stamps is ahead of the one that `tick` is given."""
         self._timeouts = {each.name: each.timeout for each in settings.model.spec.senses}
         handlers = [("request", settings.input_topic, settings.input_type, self._on_request)]
         if settings.mode_source:
@@ -179,15 +180,15 @@ class ShieldRunner:
 
     def _on_reading(self, name: str, message: Any, now: int) -> None:
         source, field = self.settings.sources[name]
-        senses, clock = self._shield.mission.senses, now - self._offset
+        senses, clock = self._shield.mission.senses, now - self._offset + self.stamp_offset
         try:
             value = field.read(message) * source.scale
             stamp = stamp_of(message)
-            sent = time_of(stamp, clock, self._timeouts[name]) + self._offset
+            age = clock - time_of(stamp, clock, self._timeouts[name])
         except MessageError:
             senses.hear(name, math.nan, now)  # it may have been bad news
             raise
-        senses.hear(name, value, sent if stamp else self._sent(now))
+        senses.hear(name, value, now - age if stamp else self._sent(now))
         if not math.isfinite(value):
             raise MessageError("not finite", f"{field.path} is {value}")
 

@@ -1,18 +1,20 @@
 """A simulated robot behind the driver that an APIR node expects."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from apir_shield_ros.apir.settings import Output, Settings
-from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import TickGrid
+from apir_shield_ros.arrays import Floats, Slots
+from apir_shield_ros.clock import TickGrid, nanoseconds
 from apir_shield_ros.config.schema import Schema, Values
 from apir_shield_ros.errors import ConfigError, MessageError
 from apir_shield_ros.messages.decode import Decoder
 from apir_shield_ros.messages.types import FLOAT64_ARRAY, TWIST_TYPES
 from apir_shield_ros.sim.equipment import ArmCell, Equipment, Rover
+from apir_shield_ros.sim.flaws import Flaws
 from apir_shield_ros.sim.parameters import SIM_PARAMETERS
 from apir_shield_ros.sim.world import World
 
@@ -29,7 +31,8 @@ class Simulation:
 
     def __init__(self, values: Values, apir: Settings | None, folder: Path) -> None:
         self.values = values = Schema(SIM_PARAMETERS).validate(values)
-        self.world = world = World(folder / Path(values["model"]).expanduser())
+        self.world = world = World(folder / Path(values["model"]).expanduser(), values["sag"])
+        self.flaws = Flaws(world, values)
         self.input = form = apir.output if apir else _every_actuator(world)
         """The actuator topic."""
         usual = min(apir.rate, _FASTEST_DEFAULT_RATE) if apir else _FASTEST_DEFAULT_RATE
@@ -48,6 +51,7 @@ class Simulation:
             self._command = world.positions[[world.joints.index(joint) for joint in joints]]
         elif apir:
             self._command = apir.stop_value.copy()
+        self._under_way: deque[tuple[int, Slots, Floats]] = deque()
         self.equipment = Equipment()
         if values["equipment"] == "arm":
             self.equipment = ArmCell(world, values["seed"])
@@ -59,15 +63,18 @@ class Simulation:
         slots, values, _ = self._decoder.decode(message)
         if not np.isfinite(values).all():
             raise MessageError("not finite", "a value is NaN or infinite")
-        self._command[slots] = values
+        self._under_way.append((self.time + nanoseconds(self.values["delay"]), slots, values))
 
     def tick(self) -> None:
         """Advance by one period of `rate`."""
+        while self._under_way and self._under_way[0][0] <= self.time:
+            _, slots, values = self._under_way.popleft()
+            self._command[slots] = values
         control = self._mixing @ self._command if self.equipment.powered else 0.0
         self.world.data.ctrl[self._actuators] = control
         self._ticks += 1
         self.time = self._grid.time(self._ticks)
-        self.world.advance(self.time, self.equipment.step)
+        self.world.advance(self.time, self.equipment.step, self.flaws.blocked_joints(self.time))
 
 
 def _every_actuator(world: World) -> Output:

@@ -25,7 +25,7 @@ class DivergedError(RuntimeError):
 class World:
     """Starts at the keyframe `home`, else at the first one, with every position servo holding."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, sags: bool = False) -> None:
         if mujoco is None:
             raise ConfigError("the simulator needs MuJoCo: pip install 'apir_shield_ros[sim]'")
         if not path.is_file():
@@ -40,6 +40,8 @@ class World:
             raise ConfigError(f"{path} is not a valid MJCF model: {reason}") from None
         if not 1e-6 <= model.opt.timestep <= 1:
             raise ConfigError(f"{path}: the timestep {model.opt.timestep:g} is not from 1e-6 to 1")
+        if sags:
+            model.body_gravcomp[:] = 0
         self.data = data = mujoco.MjData(model)
         if model.nkey:
             home = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
@@ -90,13 +92,22 @@ class World:
         feedback = model.actuator_biasprm[chosen, 1 if interface == "position" else 2]
         return chosen, -feedback * gears / gains
 
-    def advance(self, time: int, after_step: Callable[[float], None]) -> None:
-        """Step up to `time` nanoseconds, calling `after_step` with each step's length."""
-        step = self.model.opt.timestep
+    def advance(
+        self, time: int, after_step: Callable[[float], None], blocked: Sequence[int] = ()
+    ) -> None:
+        """Step up to `time` nanoseconds, calling `after_step` with each step's length.
+
+        The `blocked` ones of `joints` stay where they are.
+        """
+        step, places = self.model.opt.timestep, list(blocked)
+        held_at = self.positions[places] if places else None
         while self._steps < round(time / SECOND / step):
             before = self.data.time
             mujoco.mj_step(self.model, self.data)
             self._steps += 1
+            if places:
+                self.data.qpos[self._positions[places]] = held_at
+                self.data.qvel[self._dofs[places]] = 0
             # On such a warning MuJoCo resets the model and goes on, as if the robot had leapt.
             if self.warnings and (self.data.time <= before or "unstable" in self.warnings[-1]):
                 raise DivergedError(f"{self.warnings[-1]} Try a shorter timestep or softer gains.")

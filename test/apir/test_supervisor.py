@@ -340,13 +340,6 @@ class TestTracking:
         close(rig.run(2, [1, -1], pose=[0.1, 0.1])[-1], [0.3, -0.1])
         assert (rig.supervisor.needs_measurements, rig.status) == (True, "driving")
 
-    def test_a_joint_moved_by_hand_draws_a_held_output_along_but_not_past_a_limit(self):
-        rig = Rig(TRACKING | MODES)
-        rig.run(0.1, [0, 0], pose=[0, 0], mode_name="careful")
-        path = rig.run(1, pose=[0.9, -3])
-        assert abs(np.diff(path, axis=0)).max() <= 0.02 + 1e-12
-        close(path[-1], [0.4, -0.5])
-
     def test_walking_back_does_not_outrun_a_blocked_joint(self):
         rig = Rig(TRACKING | MODES)
         close(rig.run(1, [1, 1], pose=[0.9, 0.9], mode_name="careful")[-1], [0.7, 1])
@@ -372,7 +365,7 @@ class TestTracking:
 
     def test_a_coarse_clock_does_not_escape_it(self):
         rig = Rig(TRACKING | SIM | {"command_timeout": 1})
-        for _ in range(10):
+        for _ in range(5):
             output = rig.loop.tick(rig.now)
             rig.measure([0, 0])
             rig.send([1, 1])

@@ -169,3 +169,20 @@ def test_what_is_likely_to_topple_a_legged_robot_is_noted(check, legs, key, valu
 def test_other_limits_draw_no_such_note(check, text):
     status, text = check(text)
     assert (status, text.count("topple a legged robot")) == (0, 0)
+
+
+def test_it_gives_the_stopping_distance_and_each_mode_that_changes_it(check):
+    modes = """    max_rate: 2
+    modes: [work, careful, loaded]
+    profiles: {careful: {max_rate: 0.1}, loaded: {max_slowdown_rate: 0.5}}
+"""
+    status, printed = check(APIR + modes)
+    assert status == 0
+    assert "stopping distance any wheel 1 0.5 0.25 0.35 in loaded wheel 1 2 1 1.1 " in printed
+    assert "in careful wheel" not in printed
+
+
+def test_a_key_without_effect_gets_a_note(check):
+    status, printed = check(APIR.replace("direct", "target") + "    p1: 3\n")
+    assert status == 0
+    assert "note: p1 has no effect, since command_mode is target" in printed

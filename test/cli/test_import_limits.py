@@ -197,3 +197,11 @@ def test_no_file_is_replaced_unasked(run, tmp_path):
     assert out.read_text() == "tuned by hand"
     assert "is an input" in run(urdf, "--out", tmp_path / "robot.urdf", "--force")
     assert run(urdf, "--out", out, "--force")["joints"] == ["a"]
+
+
+def test_grippers_are_exempt_from_the_latch_for_blocked_joints(run):
+    grippers = ["panda_finger_joint1", "Gripper", "robotiq_85_left_knuckle_joint", "Jaw"]
+    parameters = run(robot(*map(joint, [*grippers, "wrist_3_joint", "hand_roll"])))
+    exempt = [key.split(".")[1] for key in parameters if key.endswith("blocked_timeout")]
+    assert exempt == grippers
+    assert limits(parameters, "blocked_timeout", name="Jaw") == (math.inf,)

@@ -38,12 +38,12 @@ def test_a_narrow_joint_gets_a_narrow_start_tolerance():
     np.testing.assert_allclose(made.start_tolerance, [0.02, 0.0008])
 
 
-def test_a_profile_is_complete_and_keeps_a_stated_slowdown_rate():
+def test_a_profile_is_complete_and_keeps_the_joints_own_slowdown_rate():
     careful = {"profiles.careful.max_rate": 0.5, "profiles.careful.b.max_rate": 1}
     values = VELOCITY | MODES | careful | {"limits.b.max_slowdown_rate": 7}
     profile = apir_settings(values).profiles["careful"]
     assert (profile.max_rate.tolist(), profile.upper.tolist()) == ([0.5, 1], [1, 1])
-    assert profile.max_slowdown_rate.tolist() == [0.5, 7]
+    assert profile.max_slowdown_rate.tolist() == [2, 7]
 
 
 def test_inputs_may_share_joints_across_modes_or_a_topic_across_joints():

@@ -8,6 +8,7 @@ from apir_shield_ros.config.file import (
     parameter_files,
     read_parameters,
     read_sections,
+    stated_parameters,
     write_parameters,
 )
 from apir_shield_ros.errors import ConfigError
@@ -137,3 +138,17 @@ def test_what_ros_cannot_hold_is_refused_and_the_old_file_stays(save, values):
     with pytest.raises(ConfigError):
         write_parameters(path, values)
     assert path.read_text() == "old"
+
+
+def test_the_command_line_is_read_in_its_order(save):
+    file = str(save("/**/apir: {ros__parameters: {a: 1, b: 1, c: 1}}"))
+    rules = ["b:=[1.5, 2.0]", "apir:c:=x y", "other:a:=9", "d.e:='2'", "f:=- 1\n- 2"]
+    argv = ["node", "--ros-args", "-p", "a:=0", "--params-file", file]
+    argv += [word for rule in rules for word in ("--param", rule)]
+    assert stated_parameters(argv, "/apir") == {
+        "a": 1,
+        "b": [1.5, 2.0],
+        "c": "x y",
+        "d.e": "2",
+        "f": [1, 2],
+    }

@@ -126,6 +126,23 @@ def test_the_watchdog_outlives_a_killed_node_and_sends_the_stop(ros, params_file
     assert launched.poll() is None
 
 
+def test_a_killed_watchdog_is_started_again(ros, params_file):
+    launched = launch(ros, "hardware.launch.py", params_file=params_file)
+    drive(ros)
+    os.kill(pid_of("watchdog_node", launched), signal.SIGKILL)
+    ros.wait_for(lambda: launched.log.count("guarding /from_file") == 2, "another watchdog")
+
+
+def test_ros2_param_load_takes_infinity_and_says_what_it_widens(ros, params_file):
+    launch(ros, "hardware.launch.py", params_file=params_file)
+    drive(ros)
+    params_file.write_text(WHEEL.replace("upper: 2.0", "upper: 5.0") + "    p2: .inf\n")
+    printed = ros2("param", "load", "/apir", str(params_file))
+    assert "failed" not in printed
+    assert "widened upper of 'wheel' from 2 to 5" in printed
+    assert ros.get_parameter("/apir", "p2") == float("inf")
+
+
 def test_ros2_param_sets_refuses_dumps_and_loads(ros, params_file, tmp_path):
     launch(ros, "hardware.launch.py", params_file=params_file)
     sent = drive(ros)

@@ -80,6 +80,20 @@ def test_the_arm_follows_a_hostile_policy_inside_its_limits(
     assert controller_state(ros, namespace) == "active"
 
 
+def test_a_trajectory_controller_that_does_not_interpolate_moves(ros, tmp_path):
+    text = (EXAMPLES / "arm_trajectory.yaml").read_text()
+    changed = text.replace(
+        "    command_interfaces:", "    interpolation_method: none\n    command_interfaces:"
+    )
+    assert changed != text
+    (tmp_path / "none.yaml").write_text(changed)
+    start(ros, "joint_trajectory_controller", params_file=tmp_path / "none.yaml")
+    measured = record_joints(ros, "position", read_parameters(tmp_path / "none.yaml")["joints"])
+    ros.stream(ARRAY, "/policy/command", array(1.0, -1.0, 0.5))
+    wait_until_at(ros, measured, [1.0, -1.0, 0.5], 1e-3)
+    assert np.diff(measured[:], axis=0).max() < 0.1
+
+
 def test_the_wheels_stop_when_the_apir_node_is_killed(ros):
     files = {"urdf": EXAMPLES / "base.urdf", "params_file": EXAMPLES / "base_forward.yaml"}
     launched = start(ros, "forward_command_controller", **files)

@@ -31,8 +31,9 @@ from replay_support import (
 from apir_shield_ros import APIR
 from apir_shield_ros.errors import InputError
 from apir_shield_ros.messages.adapters import OUTPUT_TYPES
+from apir_shield_ros.messages.types import BOOL
 from apir_shield_ros.replay import apir_stage, player, replay
-from apir_shield_ros.replay.types import serialize
+from apir_shield_ros.replay.types import new_message, serialize
 from apir_shield_ros.replay.violations import Violations
 from apir_shield_ros.replay.writer import BagWriter
 
@@ -375,3 +376,32 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, monkeypatch):
         tracemalloc.stop()
     assert len(used) == 12
     assert used[-1] - used[1] < 100_000  # ten bytes a tick
+
+
+BLOCKED = commands(array(1, 1), 0, 5) + stream("/joint_states", state(0, 0), 0, 5)
+
+
+def test_a_latch_fails_the_run_unless_it_is_allowed_and_the_run_goes_on(run):
+    tight = POSITION | {"max_tracking_error": 0.2, "max_acceleration": 5}
+    result = run(BLOCKED, tight)
+    (failure,) = result.failures
+    assert failure.startswith("the stop latched 2 times (a, b do not follow the output")
+    assert event(result, "latched")["first_episodes"][0]["start_s"] == pytest.approx(2.3, abs=0.1)
+    assert read_outputs(result)[0][-1] > 4.9
+    for most, passes in ((1, False), (2, True), (math.inf, True)):
+        assert run(BLOCKED, tight, thresholds={"latches": most}).passed == passes
+
+
+def test_a_long_timeout_is_such_a_latch(run):
+    messages = commands(array(1, 1), 0, 1) + commands(array(1, 1), 3, 4)
+    assert run(messages).passed
+    assert "for longer than latch_after" in run(messages, VELOCITY | {"latch_after": 1}).failures[0]
+
+
+def test_a_recorded_stop_signal_is_obeyed_and_is_no_failure(run):
+    signal = [(t, "/stop", new_message(BOOL, data=on)) for t, on in ((1, True), (2, False))]
+    result = run(commands(array(1, 1), 0, 3) + signal)
+    times, outputs = read_outputs(result)
+    assert not outputs[(times > 1.02) & (times < 2)].any()
+    assert outputs[-1] == pytest.approx([1, 1])
+    assert (result.passed, result.summary["figures"]["latches"]) == (True, 0)

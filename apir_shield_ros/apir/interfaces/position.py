@@ -14,6 +14,16 @@ _START_TOLERANCE = Parameter(
     high=MAX_LIMIT,
     live=True,
 )
+_BLOCKED_TIMEOUT = Parameter(
+    "blocked_timeout",
+    "number",
+    "Positions: how long two joints may be held at their max_tracking_error, or one be measured "
+    "at twice that, before the stop latches. Use .inf for a gripper or for contact work.",
+    "s",
+    2.0,
+    low=0.05,
+    live=True,
+)
 
 INTERFACES = (
     Interface(
@@ -21,6 +31,6 @@ INTERFACES = (
         channel="position",
         required=("lower", "upper", "max_rate", "max_tracking_error"),
         holds=True,
-        parameters=(_START_TOLERANCE,),
+        parameters=(_START_TOLERANCE, _BLOCKED_TIMEOUT),
     ),
 )

@@ -18,6 +18,8 @@ class Options(NamedTuple):
     """The limits may differ from those of the last tick."""
     brakes_only: float
     """Neither a range nor a measurement may move the output."""
+    brakes_at_own_rate: float
+    """A profile's max_rate is not to slow a stop, and no max_slowdown_rate sees to that."""
     unmeasured: float
     """The joints are taken to be at the last output, as if they followed it exactly."""
     timeout_ticks: float
@@ -25,7 +27,7 @@ class Options(NamedTuple):
 
 
 class Joint(NamedTuple):
-    """The joint's own range and gains, which the equation uses whatever the profile."""
+    """The joint's own range, gains and brake, which hold whatever the profile."""
 
     lower: Array
     upper: Array
@@ -37,6 +39,7 @@ class Joint(NamedTuple):
     p2: Array
     gamma: Array
     stop_value: Array
+    max_rate: Array
 
 
 class Command(NamedTuple):

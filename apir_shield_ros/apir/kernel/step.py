@@ -4,7 +4,11 @@ from apir_shield_ros.apir.kernel.equation import ExactStep, aim_at, exact_step, 
 from apir_shield_ros.apir.kernel.limits import Limits, Stated
 from apir_shield_ros.apir.kernel.limits.acceleration import limit_acceleration
 from apir_shield_ros.apir.kernel.limits.bounds import Envelope, feasible_envelope, limits_are_new
-from apir_shield_ros.apir.kernel.limits.rate import limit_both_rates, limit_rate
+from apir_shield_ros.apir.kernel.limits.rate import (
+    limit_both_rates,
+    limit_rate,
+    limit_rate_unless_braking,
+)
 from apir_shield_ros.apir.kernel.limits.together import Wish, least_share, move_together
 from apir_shield_ros.apir.kernel.limits.tracking import Window, limit_tracking_error, window_around
 from apir_shield_ros.apir.kernel.memory import Memory, lanes, pick, place, read, write
@@ -39,7 +43,7 @@ def step(memory: Memory, period: float, tick: int, exact: ExactStep) -> None:
     for lane in range(lanes(memory)):
         write(memory, _goal(memory, lane, period, tick, exact), lane)
     for lane in range(lanes(memory)):
-        write(memory, _limited(memory, lane, period), lane)
+        write(memory, _limited(memory, lane, period, tick), lane)
     if read(memory, Options, 0).together:
         move_together(memory)
 
@@ -70,17 +74,21 @@ def _goal(memory: Memory, lane: int, period: float, tick: int, exact: ExactStep)
     # The equation has no meaning outside a retuned range, so it waits for the way back.
     if options.limits_change and may_hold(inside != u):
         goal = _replaced(goal, inside != u, u)
-    stopped = read(memory, Command, lane).age >= options.timeout_ticks - tick
+    stopped = _is_stopped(memory, lane, tick)
     if may_hold(stopped):
         goal = _replaced(goal, stopped, u if options.holds else joint.stop_value)
     return goal
+
+
+def _is_stopped(memory: Memory, lane: int, tick: int) -> Array:
+    return read(memory, Command, lane).age >= read(memory, Options, lane).timeout_ticks - tick
 
 
 def _replaced(goal: Goal, condition: Array, other: Array) -> Goal:
     return Goal(where(condition, other, goal.next), where(condition, other, goal.last))
 
 
-def _limited(memory: Memory, lane: int, period: float) -> Motion:
+def _limited(memory: Memory, lane: int, period: float, tick: int) -> Motion:
     """The state after a tick towards `Goal`, within each limit that the file states."""
     options, stated = read(memory, Options, lane), read(memory, Stated, lane)
     state, limits = read(memory, Motion, lane), read(memory, Limits, lane)
@@ -112,10 +120,15 @@ def _limited(memory: Memory, lane: int, period: float) -> Motion:
         )
         output = clip(u + change, envelope.floor, envelope.ceiling)  # against rounding only
     else:
+        max_step = limits.max_rate * period
         if stated.max_slowdown_rate:
-            max_slowdown_step = limits.max_slowdown_rate * period
-            output = limit_both_rates(u, output, limits.max_rate * period, max_slowdown_step)
+            output = limit_both_rates(u, output, max_step, limits.max_slowdown_rate * period)
+        elif options.brakes_at_own_rate:
+            inside = clip(u, limits.lower, limits.upper)
+            brakes_to = where(_is_stopped(memory, lane, tick), output, inside)
+            own_step = read(memory, Joint, lane).max_rate * period
+            output = limit_rate_unless_braking(u, output, max_step, brakes_to, own_step)
         elif stated.max_rate:
-            output = limit_rate(u, output, limits.max_rate * period)
+            output = limit_rate(u, output, max_step)
         change = output - u
     return Motion(output, change, envelope.floor, envelope.ceiling, envelope.max_acceleration)

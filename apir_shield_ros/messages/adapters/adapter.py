@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from apir_shield_ros.apir.settings import Output
 from apir_shield_ros.arrays import Floats
 from apir_shield_ros.clock import SECOND
+from apir_shield_ros.errors import suggest
 
 
 class MessageFactory(Protocol):
@@ -39,6 +40,15 @@ class Adapter:
     """The only joint names that it can carry."""
     bytes_after_values: Callable[[Output], int] | None = None
     """Needed if a message has empty lists, for which rclpy appends uninitialised bytes."""
+
+    def cannot_carry(self, channel: str, joints: Sequence[str]) -> str | None:
+        """Why the type is of no use for these, if it is not."""
+        if self.only_for not in (None, channel):
+            return f"{self.type} needs interface {self.only_for}, not {channel}"
+        for joint in joints:
+            if self.axes and joint not in self.axes:
+                return f"{self.type} has no axis '{joint}'; {suggest(joint, self.axes)}"
+        return None
 
 
 def new_time(new: MessageFactory, kind: str, time: int) -> Any:

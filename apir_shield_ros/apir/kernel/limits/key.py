@@ -16,3 +16,6 @@ class Key:
     defaults_to: str | None = None
     """An earlier key. Without one, a limit that is not stated is infinite."""
     is_lower_bound: bool = False
+
+    def applies_to(self, channel: str) -> bool:
+        return self.only_for in (None, channel)

@@ -1,4 +1,7 @@
-"""The rate:  |change| <= max_rate * period,  or max_slowdown_rate * period towards zero."""
+"""The rate:  |change| <= max_rate * period,  or max_slowdown_rate * period towards zero.
+
+An effort stops, and returns to a profile's range, at the joint's own max_rate.
+"""
 
 from apir_shield_ros.apir.joint_values import UNIT, bound_parameter
 from apir_shield_ros.apir.kernel.limits.key import Key
@@ -17,7 +20,8 @@ KEYS = (
     Key(
         bound_parameter(
             "max_slowdown_rate",
-            "Velocities: the fastest change towards zero, stops included. By default max_rate.",
+            "Velocities: the fastest change towards zero, stops included. By default the joint's "
+            "own max_rate, in every profile.",
             f"{UNIT}/s",
         ),
         only_for="velocity",
@@ -29,6 +33,14 @@ KEYS = (
 def limit_rate(u: Array, goal: Array, max_step: Array) -> Array:
     """The point nearest to `goal` that is at most `max_step` from `u`."""
     return clip(goal, u - max_step, u + max_step)
+
+
+def limit_rate_unless_braking(
+    u: Array, goal: Array, max_step: Array, brakes_to: Array, max_braking_step: Array
+) -> Array:
+    """`limit_rate` with a longer step as far as `brakes_to`, and no further."""
+    braked = limit_rate(u, brakes_to, max_braking_step)
+    return clip(goal, at_most(u - max_step, braked), at_least(u + max_step, braked))
 
 
 def limit_both_rates(u: Array, goal: Array, max_step: Array, max_slowdown_step: Array) -> Array:

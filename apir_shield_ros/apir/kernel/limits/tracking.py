@@ -1,4 +1,8 @@
-"""The tracking error:  |u - measured| <= max_tracking_error,  as far as the range allows."""
+"""The tracking error:  |u - measured| <= max_tracking_error,  or no further out than it is.
+
+A measurement may hold the output back, and never draws it along: a joint that sags would sink,
+and a sensor that fails would steer the robot.
+"""
 
 from typing import NamedTuple
 
@@ -34,9 +38,6 @@ def window_around(measured: Array, max_tracking_error: Array) -> Window:
 
 
 def limit_tracking_error(allowed: Window, tracking: Window, u: Array) -> Window:
-    """`allowed` narrowed to the tracking window, which never draws `u` out of it."""
-    floor, ceiling = at_most(allowed.low, u), at_least(allowed.high, u)
-    return Window(
-        clip(clip(allowed.low, tracking.low, tracking.high), floor, ceiling),
-        clip(clip(allowed.high, tracking.low, tracking.high), floor, ceiling),
-    )
+    """`allowed` cut to the tracking window, which is first widened to contain `u`."""
+    low, high = at_most(tracking.low, u), at_least(tracking.high, u)
+    return Window(clip(allowed.low, low, high), clip(allowed.high, low, high))
