@@ -10,6 +10,7 @@ from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 
 from apir_shield_ros.demo.audit import CLOCK, seconds_of
+from apir_shield_ros.nodes.middleware import udp_only
 from apir_shield_ros.nodes.transport import message_class
 
 PATIENCE = 90.0
@@ -33,7 +34,10 @@ def record(
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = rclpy.create_node("demo_recorder", context=context, start_parameter_services=False)
+        with udp_only():
+            node = rclpy.create_node(
+                "demo_recorder", context=context, start_parameter_services=False
+            )
         try:
             records = _listen(node, topics, actuator, seconds, check)
         finally:

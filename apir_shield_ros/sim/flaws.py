@@ -34,8 +34,8 @@ class Flaws:
         if noise := self._values["noise"]:
             reading += self._random.normal(0, noise, len(reading))
         if self._failing and self._is_on("encoder", now):
-            false = {"zero": 0.0, "nan": math.nan, "frozen": self._last_reading[self._failing]}
-            reading[self._failing] = false[self._values["encoder.reads"]]
+            false = {"zero": 0 * reading, "nan": math.nan * reading, "frozen": self._last_reading}
+            reading[self._failing] = false[self._values["encoder.reads"]][self._failing]
         self._last_reading = reading
         return reading
 

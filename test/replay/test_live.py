@@ -63,7 +63,7 @@ class Session:
     def run(self, steps):
         for _ in range(steps):
             self.steps += 1
-            self.send("/clock", clock(0.03 * self.steps))
+            self.send("/clock", clock(0.3 + 0.03 * self.steps))
             self.ros.wait_for(lambda: len(self.outputs) == self.steps, "an output")
             self.bag.write(OUTPUT, EPOCH + self.steps, self.outputs[-1])
 
@@ -73,7 +73,11 @@ def test_replay_reproduces_a_live_node(ros, tmp_path):
     ros.start("apir", config)
     with BagWriter(tmp_path / "bag") as bag:
         session = Session(ros, bag)
-        session.send("/joint_states", state(0.1, -0.2))
+        for seconds in (0.27, 0.3):  # the node listens before it starts
+            session.send("/joint_states", state(0.1, -0.2))
+            session.settle()
+            session.send("/clock", clock(seconds))
+            session.settle()
         for mode, command, steps in (("work", (50, 0.3), 12), ("careful", (0.9, -9), 20)):
             session.send("/mode", string(mode))
             session.settle()
