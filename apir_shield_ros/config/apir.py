@@ -50,9 +50,9 @@ def apir_schema(values: Values) -> Schema:
 
 def apir_settings(values: Values) -> Settings:
     """The settings that flat parameters describe, or a ConfigError that names joint and key."""
-    stated, values = values, apir_schema(values).validate(values)
+    values = apir_schema(values).validate(values)
     joints, modes, interface = values["joints"], values.get("modes", ()), _interface(values)
-    _refuse_other_interfaces_keys(stated)
+    _refuse_other_interfaces_keys(values)
     _check_keys(values)
     for key in ("command_timeout", "measurement_timeout", "mode_timeout"):
         needed = {"measurement_timeout": interface.holds, "mode_timeout": bool(modes)}
@@ -102,7 +102,7 @@ def apir_settings(values: Values) -> Settings:
         profiles=profiles,
         stop_value=stop,
         start_tolerance=column("start_tolerance", 0.02 * np.minimum(upper - lower, 1.0)),
-        blocked_timeout=column("blocked_timeout"),
+        blocked_timeout=column("blocked_timeout", 2.0),
         scale_together=values["scale_together"],
         command_timeout=values["command_timeout"],
         latch_after=values["latch_after"],

@@ -151,3 +151,8 @@ scalars = st.one_of(
 def test_any_values_give_a_limiter_or_a_clear_error(base, changes):
     with contextlib.suppress(ConfigError), np.errstate(all="raise", under="ignore"):
         assert ControlLoop(apir_settings(base | changes)).tick(0) is None
+
+
+@pytest.mark.parametrize("values", [POSITION, VELOCITY, EFFORT])
+def test_a_dump_of_the_parameters_with_their_defaults_is_valid(values):
+    assert apir_settings(apir_schema(values).validate(values)).joints == ("a", "b")

@@ -18,9 +18,9 @@ _BLOCKED_TIMEOUT = Parameter(
     "blocked_timeout",
     "number",
     "Positions: how long two joints may be held at their max_tracking_error, or one be measured "
-    "at twice that, before the stop latches. Use .inf for a gripper or for contact work.",
+    "at twice that, before the stop latches. By default 2; use .inf for a gripper or for "
+    "contact work.",
     "s",
-    2.0,
     low=0.05,
     live=True,
 )
