@@ -89,8 +89,8 @@ def test_a_trajectory_controller_that_does_not_interpolate_moves(ros, tmp_path):
     (tmp_path / "none.yaml").write_text(changed)
     start(ros, "joint_trajectory_controller", params_file=tmp_path / "none.yaml")
     measured = record_joints(ros, "position", read_parameters(tmp_path / "none.yaml")["joints"])
-    ros.stream(ARRAY, "/policy/command", array(1.0, -1.0, 0.5))
-    wait_until_at(ros, measured, [1.0, -1.0, 0.5], 1e-3)
+    ros.stream(ARRAY, "/policy/command", array(0.9, -1.0, 0.5))
+    wait_until_at(ros, measured, [0.9, -1.0, 0.5], 1e-3)
     assert np.diff(measured[:], axis=0).max() < 0.1
 
 
