@@ -119,7 +119,7 @@ class ControlLoopMachine(RuleBasedStateMachine):
             if output is None:
                 continue
             if supervisor.starts != self.starts:
-                assert not unasked
+                assert not unasked or (supervisor.forced and not self.holds)
                 self.starts = supervisor.starts
                 self.start_afresh(output)
             if unasked:

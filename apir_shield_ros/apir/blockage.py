@@ -8,8 +8,8 @@ from apir_shield_ros.arrays import Flags, Floats
 from apir_shield_ros.clock import FOREVER, SECOND
 
 CHECK_PERIOD = SECOND // 20
-# These are shares of a joint's max_tracking_error, with room for noise.
-_AT_THE_WINDOW, _HELD_BACK_BY, _PROGRESS, _FAR = 0.75, 0.1, 1 / 3, 2.0
+# These are shares of a joint's max_tracking_error.
+_AT_THE_WINDOW, _HELD_BACK_BY, _PROGRESS, _FAR = 0.99, 0.1, 0.2, 2.0
 _LONGEST_PROGRESS = 0.05  # of the range, for a joint whose window is wide
 
 
@@ -31,17 +31,25 @@ class Blockage:
         )
 
     def forget(self) -> None:
-        """Watch nothing until `watch`."""
-        self.next_check = FOREVER
+        """Hold nothing against any joint, and check nothing until `watch`."""
+        self.pause()
+        self._stood_at, self._held_for, self._far_for = np.zeros((3, len(self._windows)))
         self.blocked: list[str] = []
         """As of the last `check`."""
 
-    def watch(self, measured: Floats, now: int) -> None:
-        """Begin to watch, unless it is watching already or there is no window."""
+    def pause(self) -> None:
+        """Count no time until `watch`."""
+        self.next_check = FOREVER
+
+    def watch(self, now: int) -> None:
+        """Count from now on, unless it does so already or there is no window."""
         if self.next_check == FOREVER and np.isfinite(self._windows).any():
-            self._stood_at = measured.copy()
-            self._held_for, self._far_for = np.zeros((2, len(measured)))
             self._checked, self.next_check = now, now + CHECK_PERIOD
+
+    def has_left(self, output: Floats, measured: Floats) -> str | None:
+        """The fault, in words, if a joint that was not measured for a while is far from here."""
+        is_exempt = np.isinf(self._settings.blocked_timeout)
+        return self._too_far(output, measured, self._is_far(output, measured) & ~is_exempt)
 
     def check(
         self, output: Floats, measured: Floats, commands: Commands, mode: str | None, now: int
@@ -51,7 +59,7 @@ class Blockage:
         self._checked, self.next_check = now, now + CHECK_PERIOD
         error = output - measured
 
-        self._far_for = np.where(abs(error) > _FAR * self._windows, self._far_for + seconds, 0.0)
+        self._far_for = np.where(self._is_far(output, measured), self._far_for + seconds, 0.0)
         moved = abs(measured - self._stood_at) > self._progress
         self._stood_at[moved], self._held_for[moved] = measured[moved], 0.0
         held = self._held_back(output, error, commands, mode)
@@ -59,16 +67,22 @@ class Blockage:
 
         joints = self._settings.joints
         self.blocked = [joints[i] for i in np.flatnonzero(held & (self._held_for > timeouts))]
-        for i in np.flatnonzero(self._far_for > timeouts):
-            return (
-                f"'{joints[i]}' is measured at {measured[i]:g}, more than twice its "
-                f"max_tracking_error from the output {output[i]:g}; it was moved, its drive is "
-                "off, or its sensor has failed"
-            )
         if len(self.blocked) > 1:
             return (
                 f"{', '.join(self.blocked)} do not follow the output; they are blocked, their "
                 "drives are off, or they sag by more than max_tracking_error"
+            )
+        return self._too_far(output, measured, self._far_for > timeouts)
+
+    def _is_far(self, output: Floats, measured: Floats) -> Flags:
+        return np.asarray(abs(output - measured) > _FAR * self._windows)
+
+    def _too_far(self, output: Floats, measured: Floats, joints: Flags) -> str | None:
+        for i in np.flatnonzero(joints):
+            return (
+                f"'{self._settings.joints[i]}' is measured at {measured[i]:g}, more than twice its "
+                f"max_tracking_error from the output {output[i]:g}; it was moved, its drive is "
+                "off, or its sensor has failed"
             )
         return None
 

@@ -11,6 +11,7 @@ from apir_shield_ros.errors import MessageError
 
 SETTLING_TIME = SECOND
 """For how long after readings have contradicted each other no start is made from them."""
+_LONGEST_PAUSE = 3 * SECOND // 2  # after it, the sources may be others
 
 
 class Measurements:
@@ -103,6 +104,8 @@ class Measurements:
         """Why the output cannot start from the measured pose, if it cannot."""
         joints, limits = self._settings.joints, self._settings.limits
         if stale := [joints[i] for i in np.flatnonzero(self._times < now - self._timeout)]:
+            if self._times.min() < now - max(_LONGEST_PAUSE, self._timeout):
+                self.listen_afresh()
             reason = f"no fresh position of {', '.join(stale)}"
             return Status(State.WAITING, Cause.NO_MEASUREMENT, reason)
         if now < self._doubted_until:

@@ -32,6 +32,7 @@ class Cause(str, Enum):
     WATCHDOG = "watchdog"
     BAD_MEASUREMENT = "bad measurement"
     NO_WATCHDOG = "no watchdog"
+    NO_STOP_SIGNAL = "no stop signal"
     BLOCKED = "blocked"
     LONG_TIMEOUT = "long timeout"
     STOP_SIGNAL = "stop signal"

@@ -78,6 +78,8 @@ class Supervisor:
         self.outside_obstacle: Status | None = None
         """A reason not to start that only the node can see, such as a missing watchdog."""
         self._interrupted_by: Cause | None = None
+        self._left_at: Floats | None = None
+        """The last output before the driver was lost."""
         self._start_afresh()
 
     def see(self, now: int) -> None:
@@ -216,7 +218,10 @@ class Supervisor:
     def has_fallen_silent(self) -> bool:
         """For each output while `counts_stops`: whether the stop is to be sent no longer."""
         self._stops_sent = 0 if self.driving else self._stops_sent + 1
-        return self._silences and self._stops_sent > STOP_REPEATS
+        is_silent = self._silences and self._stops_sent > STOP_REPEATS
+        if is_silent and self.settings.interface.holds and not self.forced:
+            self._let_go()  # it has made way for another source, which may move the joints
+        return is_silent
 
     def steady_until(self, name: str) -> int:
         """Until when there is nothing to decide, as long as this input goes on sending in time."""
@@ -264,19 +269,36 @@ class Supervisor:
     def _try_to_start(self, time: int, halt: Status | None) -> Verdict:
         self.commands.refresh(time)
         obstacle = self.forced or self.outside_obstacle or self._obstacle_to_start(time) or halt
+        if not obstacle and self._left_at is not None:
+            obstacle = self._review_return(self._left_at)
         if obstacle or not self.commands.driven_count:
             self.status = obstacle or self._command_status(State.WAITING)
             return Verdict.NOTHING
-        self.started = self.commands.changed = True
-        self.starts, self._stops_sent = self.starts + 1, 0
         self._long_timeout.excuse_until(time + self.commands.timeout)
         if not self.settings.interface.holds:
-            self._setpoint.start_at(self.settings.stop_value)
+            self._start_at(self.settings.stop_value)
             return Verdict.NEXT_OUTPUT
-        self._setpoint.start_at(self.measurements.start())
+        self._start_at(self.measurements.start())
         self.blind_since = None
         self._review_measurements(time)
         return Verdict.START
+
+    def _start_at(self, output: Floats) -> None:
+        self.started = self.commands.changed = True
+        self.starts, self._stops_sent, self._left_at = self.starts + 1, 0, None
+        self._setpoint.start_at(output)
+
+    def _let_go(self) -> None:
+        """Send no more positions, until a start from the measured pose."""
+        self.started, self.must_review = False, True
+        self.blockage.forget()
+        self.measurements.listen_afresh()
+
+    def _review_return(self, left_at: Floats) -> Status | None:
+        """A joint that was moved cannot be told from a dead sensor, to which a start would leap."""
+        if fault := self.blockage.has_left(left_at, self.measurements.positions):
+            self._latch(Cause.BAD_MEASUREMENT, fault)
+        return self.forced
 
     def _obstacle_to_start(self, time: int) -> Status | None:
         return self.measurements.obstacle_to_start(time) if self.settings.interface.holds else None
@@ -318,19 +340,19 @@ class Supervisor:
         measurements.refresh()
         if time > measurements.fresh_until:
             self.commands.forget()
-            self.blockage.forget()
+            self.blockage.pause()
             self.blind_since = time if blind_since is None else blind_since
             lost = time - self.blind_since > LONGEST_BLIND_HOLD
             if jump := measurements.lasting_jump(time):  # a fresh start would leap to that reading
                 self._latch(Cause.BAD_MEASUREMENT, str(jump))
         else:
             self._setpoint.track(measurements.positions)
-            self.blockage.watch(measurements.positions, time)
+            self.blockage.watch(time)
             lost = blind_since is not None and measurements.is_far_from(self._setpoint.output)
         # A driver that was away may find its joints anywhere, and would leap to the held output.
         if lost and self._setpoint.at_rest:
-            self.started = False
-            self.blockage.forget()
+            self._left_at = self._setpoint.output
+            self._let_go()
 
     def _review_blockage(self, time: int) -> None:
         output, measured = self._setpoint.output, self.measurements.positions
@@ -357,6 +379,9 @@ class Supervisor:
     def _latch(self, cause: Cause, reason: str) -> None:
         """The first cause is the one to show."""
         if self.status.state is not State.LATCHED:
+            # A driver may still be applying what an earlier process has sent.
+            if not (self.started or self.settings.interface.holds):
+                self._start_at(self.settings.stop_value)
             self._force(Status(State.LATCHED, cause, f"{reason}; reset to go on"))
 
     def _force(self, status: Status) -> None:
@@ -368,7 +393,7 @@ class Supervisor:
 
     def _start_afresh(self) -> None:
         self._set_forced(None)
-        self.started, self._interrupted_by = False, None
+        self.started, self._interrupted_by, self._left_at = False, None, None
         self._ignore_what_came_before(self.now)
         self.measurements.listen_afresh()
         self.review(self.now)
@@ -403,4 +428,4 @@ class Supervisor:
         for part in self._parts:
             part.forget()
         self._schedule.restart()
-        self._ignore_until, self.must_review = NEVER, True
+        self._ignore_until, self._left_at, self.must_review = NEVER, None, True

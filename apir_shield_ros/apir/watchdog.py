@@ -20,6 +20,8 @@ AFTER_A_STALL = 45 * SECOND // 1000
 """Long enough for a node that lives to be heard again."""
 LONG_STALL, AFTER_A_LONG_STALL = 15 * SECOND, 5 * SECOND
 """By then the middleware may have given the watchdog up, and must discover it again."""
+QUEUED_FOR = SECOND // 5
+"""A beat that comes later than this after a stall is a new one."""
 ABANDONED_AFTER = 10 * SECOND
 STOP_PERIOD = 20 * SECOND // 1000
 STOP_MESSAGES = 25
@@ -75,12 +77,14 @@ class Watchdog:
         self.has_overruled = False
         """Whether it has sent the stop, and the node has yet to show that it stopped too."""
         self._driving = self._may_excuse = False
-        self._due = self._answer_due = self._looked = self._excused_until = NEVER
+        self._due = self._answer_due = self._looked = self._thawed = self._excused_until = NEVER
 
     def on_beat(self, driving: bool, now: int) -> None:
         """A heartbeat that could be read."""
         self._driving, self.stops_sent, self._due = driving, 0, now + WATCHDOG_TIMEOUT
         self._may_excuse, self.has_overruled = True, self.has_overruled and driving
+        if now - self._thawed > QUEUED_FOR:
+            self._excused_until = NEVER
 
     def must_answer(self, now: int) -> bool:
         """For each beat: whether to tell the node now that it is guarded, or was overruled."""
@@ -102,6 +106,7 @@ class Watchdog:
         if pause > OWN_STALL and self._may_excuse:
             excuse = AFTER_A_LONG_STALL if pause > LONG_STALL else AFTER_A_STALL
             self._excused_until, self._may_excuse = max(self._excused_until, now + excuse), False
+            self._thawed = now
         if self.deadline is None or now < self.deadline:
             return False
         self.stops_sent += 1

@@ -25,6 +25,13 @@ def _timeout(name: str, description: str, default: float) -> Parameter:
 
 JOINTS = Parameter("joints", "names", "The joints, in the output's order.", required=True)
 MODES = Parameter("modes", "names", "Every mode that the shield may send. Leave out without one.")
+STOP_TOPIC = Parameter(
+    "stop_topic",
+    "text",
+    "A Bool that latches the stop when true. If you name another topic than the default, the node "
+    "does not start until it has heard a value there.",
+    default="stop",
+)
 
 GENERAL_PARAMETERS = (
     JOINTS,
@@ -58,7 +65,7 @@ GENERAL_PARAMETERS = (
     MODES,
     _timeout("mode_timeout", "How long a mode counts as fresh; a few of the shield's ticks.", 1.5),
     Parameter("mode_topic", "text", "Where the shield sends the mode.", default="mode"),
-    Parameter("stop_topic", "text", "A Bool that latches the stop when true.", default="stop"),
+    STOP_TOPIC,
     Parameter(
         "wait_for_watchdog",
         "boolean",

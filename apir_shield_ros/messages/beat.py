@@ -47,7 +47,8 @@ class Beat:
             driving, simulated = (fields[key] is True for key in ("driving", "use_sim_time"))
             return cls(fields["sender"], driving, output, stop, simulated)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-            raise MessageError("bad heartbeat", f"not a heartbeat: {error!s:.200}") from None
+            why = str(error)[:200].encode(errors="replace").decode()
+            raise MessageError("bad heartbeat", f"not a heartbeat: {why}") from None
 
 
 class Answer(str, Enum):
@@ -64,8 +65,11 @@ class Answer(str, Enum):
 def _check(output: Output, sender: object) -> None:
     for name in (sender, output.topic, output.frame_id, *output.joints):
         if not isinstance(name, str):
-            raise ValueError(f"{name!r:.40} is not a name")
+            raise ValueError(f"{name!a:.40} is not a name")
+        name.encode()  # JSON can hold half a character, and ROS cannot
+    if not (str(sender).isprintable() and output.topic.isprintable()):
+        raise ValueError("its sender or its topic is not printable")
     if output.type not in OUTPUT_TYPES or output.channel not in _STOPPED_CHANNELS:
-        raise ValueError(f"there is no stop for {output.channel} as {output.type}")
+        raise ValueError(f"there is no stop for {output.channel!a} as {output.type!a}")
     if why := BY_TYPE[output.type].cannot_carry(output.channel, output.joints):
         raise ValueError(why)

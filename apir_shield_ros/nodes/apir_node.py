@@ -140,7 +140,6 @@ class APIRNode(SafetyNode):
             now = self.now()
             ticks, self._ticks = self._ticks, Ticks(now)
             snapshot = self._reporter.snapshot(now, self.active)
-            self._listen_to_measurements_if_needed()
         return self._reporter.report(snapshot, ticks, now)
 
     def _deliver(self, now: int) -> None:
@@ -179,6 +178,8 @@ class APIRNode(SafetyNode):
             return
         if self._controller is not None:
             self._fit_points_to(self._controller)
+        with self.lock:
+            self._listen_to_measurements_if_needed()
         obstacle = self._obstacle()
         self._believes_measurements = obstacle is None or obstacle.state is not State.CANNOT_START
         self._control.supervisor.outside_obstacle = obstacle
@@ -187,9 +188,15 @@ class APIRNode(SafetyNode):
 
     def _obstacle(self) -> Status | None:
         supervisor, now = self._control.supervisor, time.monotonic_ns()
-        if supervisor.settings.wait_for_watchdog and not supervisor.heartbeat.is_guarded(now):
-            return _NO_WATCHDOG_YET
-        return self._sources.obstacle(now) if self._measurements is not None else None
+        of_sources = self._sources.obstacle(now) if self._measurements is not None else None
+        unguarded = supervisor.settings.wait_for_watchdog and not supervisor.heartbeat.is_guarded(
+            now
+        )
+        return (
+            of_sources
+            or self._latched_stop.obstacle(now)
+            or (_NO_WATCHDOG_YET if unguarded else None)
+        )
 
     def _fit_points_to(self, controller: TrajectoryController) -> None:
         output = self._control.settings.output

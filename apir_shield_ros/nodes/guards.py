@@ -42,6 +42,8 @@ class Guards:
         """Its sender's guard. A beat whose stop could not be sent raises MessageError."""
         guard = self._guards.get(beat.sender)
         if guard is None or guard.beat.output != beat.output:
+            if guard is not None and guard.watchdog.deadline is None:
+                del self._guards[beat.sender]  # which frees its topic for another type
             guard = self._guards[beat.sender] = self._new_guard(beat)
             self._node.get_logger().info(f"guarding {beat.output.topic} for {beat.sender}")
         guard.beat = beat
@@ -85,7 +87,7 @@ class Guards:
     def _publisher_for(self, beat: Beat) -> Publisher:
         """It is made long before any stop, and outlives its node, since discovery takes time."""
         topic, kind = beat.output.topic, message_class(beat.output.type)
-        in_use = [guard.publisher for key, guard in self._guards.items() if key != beat.sender]
+        in_use = [guard.publisher for guard in self._guards.values()]
         for name, publisher in list(self._publishers.items()):
             is_wanted = name == topic and publisher.msg_type is kind
             if not is_wanted and publisher not in in_use:

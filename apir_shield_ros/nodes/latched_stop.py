@@ -1,5 +1,6 @@
 """The topic and the two services of the latched stop. The executor's thread serves them."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -7,15 +8,22 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
+from apir_shield_ros.apir.status import Cause, State, Status
 from apir_shield_ros.apir.supervisor import Supervisor
+from apir_shield_ros.clock import FOREVER, SECOND
+from apir_shield_ros.config.apir_parameters import STOP_TOPIC
 from apir_shield_ros.nodes.base import SafetyNode
 from apir_shield_ros.nodes.transport import subscribe_quietly
 
+DISCOVERY_TIME = SECOND // 2
+"""After its start, a node may not yet know of a publisher."""
+LONGEST_WAIT = 2 * SECOND
+"""For a publisher on the default topic, which may speak only when a button is pressed."""
 # No one subscription hears every publisher, loses nothing, and gets a value that was latched.
 _EVERY_KIND = (
     QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT),
     QoSProfile(depth=32),
-    QoSProfile(depth=32, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+    QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
 )
 
 
@@ -25,7 +33,9 @@ class LatchedStop:
     def __init__(self, node: SafetyNode, on_change: Callable[[], None]) -> None:
         self._node, self._on_change = node, on_change
         self._supervisor: Supervisor | None = None
-        self._topic, self._is_on = "", False
+        self._topic = ""
+        self._is_on: bool | None = None
+        self._born_at, self._publisher_seen_at = time.monotonic_ns(), FOREVER
         self.subscriptions: list[Any] = []
         node.create_service(Trigger, "~/stop", self._stop)
         node.create_service(Trigger, "~/reset", self._reset)
@@ -40,15 +50,32 @@ class LatchedStop:
                 subscribe_quietly(node, Bool, topic, self._on_signal, qos) for qos in _EVERY_KIND
             ]
             node.permanent.update(self.subscriptions)
-            self._topic, self._is_on = topic, False
+            self._topic, self._is_on, self._publisher_seen_at = topic, None, FOREVER
         self._supervisor = supervisor
-        supervisor.on_stop_signal(self._is_on)
+        supervisor.on_stop_signal(bool(self._is_on))
+
+    def obstacle(self, now: int) -> Status | None:
+        """Commands may be discovered before a stop that is pressed, so a start waits to hear it."""
+        if self._is_on is not None:
+            return None
+        if self._node.count_publishers(self.subscriptions[0].topic_name):
+            self._publisher_seen_at = min(self._publisher_seen_at, now)
+        may_yet_speak = 0 <= now - self._publisher_seen_at < LONGEST_WAIT
+        if (
+            self._topic != STOP_TOPIC.default
+            or may_yet_speak
+            or now - self._born_at < DISCOVERY_TIME
+        ):
+            return Status(
+                State.WAITING, Cause.NO_STOP_SIGNAL, f"nothing heard on '{self._topic}' yet"
+            )
+        return None
 
     def _on_signal(self, message: Bool) -> None:
         if message.data != self._is_on and self._supervisor is not None:
-            self._is_on = message.data
             with self._node.lock:
                 self._supervisor.on_stop_signal(message.data)
+            self._is_on = message.data
             self._on_change()
 
     def _stop(self, request: Any, response: Any) -> Any:

@@ -100,9 +100,20 @@ def test_two_brief_touches_a_long_rest_apart_are_no_blockage():
     assert rig.status == "driving"
 
 
-def test_time_without_measurements_does_not_count():
+def test_time_without_measurements_neither_counts_nor_wipes_the_count():
     rig = started()
-    follow(rig, 1.5, [1, 1], stuck)
-    rig.run(1.5, [1, 1])
-    follow(rig, 1, [1, 1], stuck)
+    for state in ("driving", "driving", "latched"):
+        rig.run(1.5, [1, 1])
+        follow(rig, 0.7, [1, 1], stuck)
+        assert rig.status.startswith(state)
+
+
+@pytest.mark.parametrize(
+    ("max_rate", "command"),
+    [(2, lambda t: [0.03 * math.sin(19 * t)] * 2), (0.02, [0.8, 0.8])],
+    ids=["restless", "slow"],
+)
+def test_an_arm_that_sags_within_its_window_is_not_blocked(max_rate, command):
+    rig = started(TRACKING | {"max_rate": max_rate, "p2": 20})
+    follow(rig, 30, command, lambda pose, output: output - 0.16)
     assert rig.status == "driving"

@@ -32,7 +32,7 @@ class TestStopSignal:
         rig = Rig(VELOCITY)
         rig.supervisor.on_stop_signal(True)
         rig.deactivate()
-        assert not len(rig.run(1, [1, 1]))
+        assert rig.run(1, [1, 1]).tolist() == [[0, 0]] * 100
         assert rig.supervisor.status[:2] == (State.LATCHED, Cause.STOP_SIGNAL)
         rig.supervisor.on_stop_signal(False)
         rig.deactivate()
@@ -51,6 +51,15 @@ def test_a_latched_base_does_not_give_way_to_another_source():
     rig.run(1, [1, 1])
     rig.supervisor.stop()
     assert len(rig.run(2, [1, 1])) == 200
+
+
+def test_a_position_that_has_given_way_starts_afresh_from_where_it_was_taken():
+    rig = Rig(POSITION | {"output.silent_when_stopped": True})
+    rig.run(1, [0.9, 0.9], [0.9, 0.9])
+    assert len(rig.run(1, pose=[0.9, 0.9])) < 20
+    for position in np.linspace(0.9, -0.3, 100):
+        rig.run(0.01, pose=[position, 0.9])
+    assert rig.run(0.01, [0, 0], [-0.3, 0.9]).tolist() == [[-0.3, 0.9]]
 
 
 class TestLongTimeout:

@@ -216,7 +216,7 @@ class TestStop:
         limiter = Limiter(VELOCITY)
         limiter.stop(1)
         for first in (100, 9000, 0):
-            assert drive(limiter, first, first + 20, [1, 1]) == [None] * 20
+            assert drive(limiter, first, first + 20, [1, 1]) == [0] * 20
         assert limiter.status().state is State.LATCHED
 
 
@@ -295,3 +295,13 @@ def test_what_the_node_would_refuse_is_refused():
         Limiter(VELOCITY | {"max_rte": 1})
     with pytest.raises(ConfigError, match="expected a parameter file or its values"):
         Limiter([VELOCITY])
+
+
+def test_it_names_a_blocked_joint_and_returns_the_error_for_a_jump():
+    limiter = Limiter(POSITION | {"max_tracking_error": 0.1})
+    for tick in range(300):
+        limiter.measure(tick / 100, [0, 0])
+        limiter.command(tick / 100, [1, 0])
+        limiter.tick(tick / 100)
+    assert (limiter.blocked, limiter.status().state) == (("a",), "driving")
+    assert limiter.measure(3, [0, 1]).cause == "jump"

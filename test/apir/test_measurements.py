@@ -43,6 +43,26 @@ def test_a_glitch_before_an_outage_is_only_a_timeout():
     assert rig.status == "timed out: no fresh positions on joint_states"
 
 
+@pytest.mark.parametrize("outage", [0.05, 0.3, 3])
+@pytest.mark.parametrize("commanded", [False, True])
+@pytest.mark.parametrize("reading", [0, 2 - 2 * math.pi])
+def test_an_encoder_that_comes_back_wrong_after_an_outage_latches(outage, commanded, reading):
+    rig, command = Rig(TWO_TURNS), [2, 0] if commanded else None
+    rig.run(0.1, [2, 0], [2, 0])
+    outputs = [rig.run(outage, command, [math.nan, 0]), rig.run(3, command, [reading, 0])]
+    assert (np.concatenate([*outputs, rig.run(1, [2, 0], [reading, 0])]) == [2, 0]).all()
+    assert rig.status.startswith("latched") or (reading and outage < 0.1)
+
+
+@pytest.mark.parametrize("started", [False, True])
+def test_it_listens_again_after_an_outage(started):
+    rig = Rig(ARM, listens_for=SECOND // 4)
+    rig.run(0.5, [2, 0] if started else None, [2, 0])
+    rig.run(3)
+    outputs = [rig.run(0.02, [2, 0], [0, 0]), rig.run(1.5, [2, 0], [2, 0])]
+    assert np.concatenate(outputs).tolist()[:9] == [[2, 0]] * 9
+
+
 def test_a_joint_without_a_window_may_read_anything_once_started():
     rig = Rig(ARM | {"limits.a.max_tracking_error": math.inf})
     rig.run(0.1, [2, 0], [2, 0])

@@ -357,11 +357,14 @@ class TestTracking:
         close(rig.run(0.1, [1, 1], pose=[0, 0])[-1], [0.035, 0.035])
 
     @pytest.mark.parametrize(("outage", "held"), [(1, 100), (4, 226)])
-    def test_an_arm_that_moved_while_its_driver_was_away_starts_afresh(self, outage, held):
-        rig = Rig(TRACKING)
+    @pytest.mark.parametrize(("moved", "blocked_timeout"), [(0.35, 2), (0.9, np.inf)])
+    def test_an_arm_that_moved_a_little_or_is_exempt_starts_afresh_after_an_outage(
+        self, outage, held, moved, blocked_timeout
+    ):
+        rig = Rig(TRACKING | {"blocked_timeout": blocked_timeout})
         rig.run(0.1, [0, 0], pose=[0, 0])
         assert rig.run(outage, [0, 0]).tolist() == [[0, 0]] * held
-        close(rig.run(0.02, [0, 0], pose=[0.9, 0]), [[0.9, 0], [0.88, 0]])
+        close(rig.run(0.02, [0, 0], pose=[moved, 0]), [[moved, 0], [moved - 0.02, 0]])
 
     def test_a_coarse_clock_does_not_escape_it(self):
         rig = Rig(TRACKING | SIM | {"command_timeout": 1})

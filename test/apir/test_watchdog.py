@@ -36,6 +36,16 @@ def test_a_watchdog_that_stalled_waits_for_a_beat_before_it_acts(stall, patience
     assert stops(watchdog, stall, stall + patience + 10) == [stall + patience]
 
 
+def test_new_beats_end_the_patience_after_a_long_stall():
+    watchdog = Watchdog()
+    watchdog.on_beat(DRIVING, 0)
+    stops(watchdog, 0, 10)
+    for time in range(30_000, 30_300, 20):
+        watchdog.on_beat(DRIVING, time * MS)
+        assert not stops(watchdog, time, time + 20)
+    assert stops(watchdog, 30_300, 30_370) == [30_360]
+
+
 def test_a_watchdog_that_is_always_late_still_acts():
     watchdog = Watchdog()
     watchdog.on_beat(DRIVING, 0)

@@ -139,6 +139,7 @@ def test_the_default_layer_is_exact_under_any_limits(values):
         LIMITED | MODES | {"profiles.careful.max_acceleration": 1.0},
         FREE | MODES | {"max_rate": 2.0},
         BASE | MODES,
+        BASE | MODES | {"interface": "effort", "stop_value": 0.1, "max_rate": 3.0},
     ],
 )
 def test_the_default_layer_follows_changes_of_mode(values):

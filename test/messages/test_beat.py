@@ -27,9 +27,13 @@ def test_a_beat_comes_back_from_its_text():
         TEXT.replace('"frame_id": ""', '"frame_id": 7'),
         TEXT.replace('"x"', "[]"),
         TEXT.replace('"a"', "null"),
+        TEXT.replace('"a"', r'"\ud800"'),
+        TEXT.replace('"x"', r'"\u0000"'),
+        TEXT.replace('"topic"', r'"\ud800"'),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_what_is_not_a_beat_is_refused(text):
-    with pytest.raises(MessageError, match="not a heartbeat"):
+    with pytest.raises(MessageError, match="not a heartbeat") as refusal:
         Beat.from_text(text)
+    assert str(refusal.value).encode()

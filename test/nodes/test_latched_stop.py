@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import pytest
 from apir_support import POSITION, VELOCITY
 from launch_support import array, record_arrays, wait_until_at
@@ -79,6 +80,28 @@ def test_the_topic_latches_and_a_reset_waits_for_its_release(ros, kind):
     assert "incompatible" not in node.log
 
 
+@pytest.mark.parametrize(
+    ("kind", "topic"), [("latched", "stop"), ("reliable", "stop"), ("late", "e")]
+)
+def test_a_node_that_starts_under_a_pressed_stop_never_drives(ros, kind, topic):
+    if kind == "latched":
+        ros.publisher(BOOL, topic, qos(kind)).publish(flag(True))
+    elif kind == "reliable":
+        ros.stream(BOOL, topic, flag(True), 1.0)
+    _, sent, report = drive(ros, VELOCITY | PATIENT | {"stop_topic": topic})
+    if kind == "late":
+        ros.wait_for(lambda: report.get("message") == "waiting: nothing heard on 'e' yet")
+        time.sleep(1)
+        ros.stream(BOOL, topic, flag(True))
+    ros.wait_for(lambda: report.get("cause") == "stop signal" and sent)
+    assert not np.any(sent)
+
+
+def test_a_button_that_has_never_spoken_does_not_keep_it_from_starting(ros):
+    ros.publisher(BOOL, "stop")
+    wait_until_at(ros, drive(ros, VELOCITY | PATIENT)[1], [0.5, 0.5])
+
+
 def test_a_value_from_before_the_start_holds_through_every_transition(ros):
     signal = ros.publisher(BOOL, "stop", qos("latched"))
     signal.publish(flag(True))
@@ -95,6 +118,6 @@ def test_a_value_from_before_the_start_holds_through_every_transition(ros):
     release = ros.stream(BOOL, "stop", flag(False))
     ros.wait_for(lambda: release.publisher.get_subscription_count() == 2)
     time.sleep(0.5)
-    assert not sent
+    assert not np.any(sent)
     assert ros.transition("/apir", "activate")
     wait_until_at(ros, sent, [0.5, 0.5])

@@ -106,6 +106,8 @@ def test_it_outlives_heartbeats_whose_stop_cannot_be_sent(ros, driving):
     node, watchdog, sent = driving
     beats = ros.stream(STRING, "apir/heartbeat")
     good = Output("/elsewhere", "geometry_msgs/msg/TwistStamped", ("linear_x",), "velocity")
+    beats.message = String(data=Beat("x", True, good, (0.0,)).to_text())
+    ros.wait_for(lambda: "guarding /elsewhere" in watchdog.log)
     for change, refusal in [
         ({"topic": "/no spaces"}, "its stop cannot be sent"),
         ({"joints": ("wheel",)}, "has no axis 'wheel'"),

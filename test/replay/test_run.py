@@ -386,7 +386,7 @@ def test_a_latch_fails_the_run_unless_it_is_allowed_and_the_run_goes_on(run):
     result = run(BLOCKED, tight)
     (failure,) = result.failures
     assert failure.startswith("the stop latched 2 times (a, b do not follow the output")
-    assert event(result, "latched")["first_episodes"][0]["start_s"] == pytest.approx(2.3, abs=0.1)
+    assert event(result, "latched")["first_episodes"][0]["start_s"] == pytest.approx(2.4, abs=0.1)
     assert read_outputs(result)[0][-1] > 4.9
     for most, passes in ((1, False), (2, True), (math.inf, True)):
         assert run(BLOCKED, tight, thresholds={"latches": most}).passed == passes
