@@ -9,7 +9,7 @@ from apir_shield_ros.apir.control_loop import ControlLoop
 from apir_shield_ros.apir.health import Ticks
 from apir_shield_ros.apir.status import Cause, State, Status
 from apir_shield_ros.arrays import Floats
-from apir_shield_ros.clock import SECOND
+from apir_shield_ros.clock import NEVER, SECOND
 from apir_shield_ros.config.apir import apir_schema, apir_settings, keep_neutrals, require_effect
 from apir_shield_ros.config.notes import apir_notes, widened
 from apir_shield_ros.config.schema import Schema, Values
@@ -35,7 +35,7 @@ from apir_shield_ros.nodes.transport import (
 
 LISTENS_FOR = SECOND // 4
 """How long each joint is measured before a start, so that a second publisher of it can show."""
-WATCH_PERIOD = 0.1
+LOOK_PERIOD = SECOND // 10
 _NO_WATCHDOG_YET = Status(State.WAITING, Cause.NO_WATCHDOG, "no watchdog has answered yet")
 
 
@@ -45,7 +45,7 @@ class APIRNode(SafetyNode):
     def __init__(self) -> None:
         super().__init__("apir")
         self._latched_stop = LatchedStop(self, self._on_stop_or_reset)
-        self.create_timer(WATCH_PERIOD, self._watch_peers, clock=self.steady_clock)
+        self._look, self._next_look = self.create_guard_condition(self._look_around), NEVER
 
     def describe(self, values: Values) -> Schema:
         return apir_schema(values)
@@ -120,6 +120,11 @@ class APIRNode(SafetyNode):
         self._publisher.wait_for_all_acked(Duration(seconds=0.05))
 
     def cycle(self, now: int) -> int:
+        if (steady := time.monotonic_ns()) > self._next_look:
+            self._next_look = steady + LOOK_PERIOD
+            # While it drives, the executor's thread is woken only for news: it adds to the jitter.
+            if not self._control.supervisor.started or self._reporter.has_urgent_news(self.active):
+                self._look.trigger()
         if not self.active:
             self._send(None, now)
             return now + LONGEST_SLEEP
@@ -136,6 +141,7 @@ class APIRNode(SafetyNode):
         return control.schedule.due
 
     def report(self) -> Report:
+        self._watch_peers()
         with self.lock:
             now = self.now()
             ticks, self._ticks = self._ticks, Ticks(now)
@@ -172,10 +178,14 @@ class APIRNode(SafetyNode):
         if self.schema is not None:
             self.publish_report()
 
+    def _look_around(self) -> None:
+        if self.schema is not None:
+            self._watch_peers()
+            if self._reporter.has_urgent_news(self.active):
+                self.publish_report()
+
     def _watch_peers(self) -> None:
         """In the executor's thread, since a look at the graph may take longer than a period."""
-        if self.schema is None:
-            return
         if self._controller is not None:
             self._fit_points_to(self._controller)
         with self.lock:
@@ -183,8 +193,6 @@ class APIRNode(SafetyNode):
         obstacle = self._obstacle()
         self._believes_measurements = obstacle is None or obstacle.state is not State.CANNOT_START
         self._control.supervisor.outside_obstacle = obstacle
-        if self._reporter.has_urgent_news(self.active):
-            self.publish_report()
 
     def _obstacle(self) -> Status | None:
         supervisor, now = self._control.supervisor, time.monotonic_ns()

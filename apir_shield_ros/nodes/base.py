@@ -44,8 +44,8 @@ class SafetyNode(DescribedNode):
         self._pacer = SimulatedPacer(self) if self.simulated else WallPacer(self)
         self.now, self.stamp_offset = self._pacer.now, self._pacer.stamp_offset
         self._reports = ReportPublisher(self)
-        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(REPORT_PERIOD, self.publish_report, clock=self.steady_clock)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(REPORT_PERIOD, self.publish_report, clock=steady)
         self._survive_invalid_transitions()
         self.permanent = {*self.publishers, *self.subscriptions}
         """The ends of topics that outlive a cleanup."""
