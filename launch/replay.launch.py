@@ -21,6 +21,7 @@ from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from rclpy.expand_topic_name import expand_topic_name
 
+from apir_shield_ros.config.apir_parameters import STOP_TOPIC
 from apir_shield_ros.config.system import read_system
 from apir_shield_ros.errors import ConfigError
 from apir_shield_ros.isolation import isolated_environment
@@ -103,7 +104,10 @@ def inputs(system, namespace, recorded):
     if commands.isdisjoint(recorded):
         missing = " or ".join(sorted(commands))
         raise ConfigError(f"the bag has no {missing}; it has {', '.join(recorded)}")
-    wanted = commands | full("apir", ["/clock", apir.measurement_topic, apir.mode_topic])
+    stop = full("apir", [apir.stop_topic])
+    if apir.stop_topic != STOP_TOPIC.default and stop.isdisjoint(recorded):
+        raise ConfigError(f"the bag has no {min(stop)}, without which the node does not start")
+    wanted = commands | stop | full("apir", ["/clock", apir.measurement_topic, apir.mode_topic])
     if system.shield is not None:
         wanted |= full("shield", [each.topic for each in ShieldRunner(system.shield).subscriptions])
         wanted -= full("shield", OUTPUTS)

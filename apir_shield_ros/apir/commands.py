@@ -6,9 +6,16 @@ import numpy as np
 
 from apir_shield_ros.apir.kernel.action import HUGE_VALUE
 from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.apir.status import DRIVING, Cause, State, Status
 from apir_shield_ros.arrays import Flags, Floats, Slots, all_finite
 from apir_shield_ros.clock import FOREVER, NEVER, nanoseconds
 from apir_shield_ros.errors import MessageError
+
+_INTERRUPTIONS = {
+    Cause.STALL: "the loop stalled",
+    Cause.REWIND: "the clock went back",
+    Cause.WATCHDOG: "the heartbeat lapsed",
+}
 
 
 class Commands:
@@ -109,13 +116,19 @@ class Commands:
         others[self._places[name]] = False
         return self._fresh_until(others)
 
-    def silent_inputs(self, mode: str | None) -> list[str]:
-        """The inputs that should be driving a joint and are not."""
-        return [
-            name
-            for name, places in self._places.items()
-            if self.obeys(name, mode) and not self.driven[places].all()
-        ]
+    def status(self, mode: str | None, if_silent: State, interrupted_by: Cause | None) -> Status:
+        """As of the last `refresh`, with each input named that should be driving and is not."""
+        if self.drive_all:
+            return DRIVING
+        obeyed = (name for name in self._places if self.obeys(name, mode))
+        if silent := [name for name in obeyed if not self.driven[self._places[name]].all()]:
+            reason = f"no fresh command from {', '.join(silent)}"
+            if interrupted_by:
+                reason += f" since {_INTERRUPTIONS[interrupted_by]}"
+            return Status(if_silent, interrupted_by or Cause.NO_COMMAND, reason)
+        if self.driven_count:
+            return DRIVING
+        return Status(State.WAITING, Cause.NO_INPUT, f"no input is obeyed in mode {mode}")
 
     def _fresh_until(self, joints: Flags) -> int:
         return min(self._times[joints].tolist(), default=FOREVER) + self.timeout

@@ -50,3 +50,6 @@ class Status(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.state.value}: {self.reason}" if self.reason else self.state.value
+
+
+DRIVING = Status(State.DRIVING)

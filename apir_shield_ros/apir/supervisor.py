@@ -20,7 +20,7 @@ from apir_shield_ros.apir.mode import Mode
 from apir_shield_ros.apir.schedule import Schedule
 from apir_shield_ros.apir.setpoint import Setpoint
 from apir_shield_ros.apir.settings import Settings
-from apir_shield_ros.apir.status import Cause, State, Status
+from apir_shield_ros.apir.status import DRIVING, Cause, State, Status
 from apir_shield_ros.apir.watchdog import Heartbeat
 from apir_shield_ros.arrays import Floats, Slots
 from apir_shield_ros.clock import BACKLOG_TIME, EARLIEST, FOREVER, NEVER, SECOND, time_of
@@ -32,13 +32,6 @@ LONGEST_DEACTIVATION = 8 * SECOND
 """Launch kills a process 10 s after it has asked it to end."""
 STOP_REPEATS = 3
 """How often a completed stop is sent before silence, since subscribers may drop a message."""
-
-_DRIVING = Status(State.DRIVING)
-_INTERRUPTIONS = {
-    Cause.STALL: "the loop stalled",
-    Cause.REWIND: "the clock went back",
-    Cause.WATCHDOG: "the heartbeat lapsed",
-}
 
 
 class Verdict(Enum):
@@ -212,7 +205,7 @@ class Supervisor:
 
     def prepare(self) -> None:
         """Do now the work that new messages would cause in the next tick. No output changes."""
-        if self.must_review and self.status is _DRIVING and self.now <= self.review_at:
+        if self.must_review and self.status is DRIVING and self.now <= self.review_at:
             self.review(self.now)
 
     def has_fallen_silent(self) -> bool:
@@ -226,7 +219,7 @@ class Supervisor:
     def steady_until(self, name: str) -> int:
         """Until when there is nothing to decide, as long as this input goes on sending in time."""
         commands = self.commands
-        obeyed = self.status is _DRIVING and commands.obeys(name, self.mode.name)
+        obeyed = self.status is DRIVING and commands.obeys(name, self.mode.name)
         if self.must_review or not obeyed:
             return NEVER
         return min(commands.fresh_without(name), self._next_deadline())
@@ -323,16 +316,7 @@ class Supervisor:
             self.timeouts += 1
 
     def _command_status(self, without_commands: State) -> Status:
-        if self.commands.drive_all:
-            return _DRIVING
-        if silent := self.commands.silent_inputs(self.mode.name):
-            reason = f"no fresh command from {', '.join(silent)}"
-            if cause := self._interrupted_by:
-                reason += f" since {_INTERRUPTIONS[cause]}"
-            return Status(without_commands, cause or Cause.NO_COMMAND, reason)
-        if self.commands.driven_count:
-            return _DRIVING
-        return Status(State.WAITING, Cause.NO_INPUT, f"no input is obeyed in mode {self.mode.name}")
+        return self.commands.status(self.mode.name, without_commands, self._interrupted_by)
 
     def _review_measurements(self, time: int) -> None:
         """Follow a new measurement, or go blind on a stale one."""

@@ -195,16 +195,13 @@ class APIRNode(SafetyNode):
         self._control.supervisor.outside_obstacle = obstacle
 
     def _obstacle(self) -> Status | None:
+        """To a start, among what the supervisor cannot see."""
         supervisor, now = self._control.supervisor, time.monotonic_ns()
-        of_sources = self._sources.obstacle(now) if self._measurements is not None else None
-        unguarded = supervisor.settings.wait_for_watchdog and not supervisor.heartbeat.is_guarded(
-            now
-        )
-        return (
-            of_sources
-            or self._latched_stop.obstacle(now)
-            or (_NO_WATCHDOG_YET if unguarded else None)
-        )
+        if self._measurements is not None and (obstacle := self._sources.obstacle(now)):
+            return obstacle
+        if supervisor.settings.wait_for_watchdog and not supervisor.heartbeat.is_guarded(now):
+            return _NO_WATCHDOG_YET
+        return self._latched_stop.obstacle(now)
 
     def _fit_points_to(self, controller: TrajectoryController) -> None:
         output = self._control.settings.output

@@ -36,7 +36,7 @@ class LatchedStop:
         self._topic = ""
         self._is_on: bool | None = None
         self._born_at, self._publisher_seen_at = time.monotonic_ns(), FOREVER
-        self.subscriptions: list[Any] = []
+        self._subscriptions: list[Any] = []
         node.create_service(Trigger, "~/stop", self._stop)
         node.create_service(Trigger, "~/reset", self._reset)
 
@@ -44,12 +44,12 @@ class LatchedStop:
         """For each configuration."""
         node, topic = self._node, supervisor.settings.stop_topic
         if topic != self._topic:
-            for subscription in self.subscriptions:
+            for subscription in self._subscriptions:
                 node.destroy_subscription(subscription)
-            self.subscriptions = [
+            self._subscriptions = [
                 subscribe_quietly(node, Bool, topic, self._on_signal, qos) for qos in _EVERY_KIND
             ]
-            node.permanent.update(self.subscriptions)
+            node.permanent.update(self._subscriptions)
             self._topic, self._is_on, self._publisher_seen_at = topic, None, FOREVER
         self._supervisor = supervisor
         supervisor.on_stop_signal(bool(self._is_on))
@@ -58,17 +58,13 @@ class LatchedStop:
         """Commands may be discovered before a stop that is pressed, so a start waits to hear it."""
         if self._is_on is not None:
             return None
-        if self._node.count_publishers(self.subscriptions[0].topic_name):
+        if self._node.count_publishers(self._subscriptions[0].topic_name):
             self._publisher_seen_at = min(self._publisher_seen_at, now)
         may_yet_speak = 0 <= now - self._publisher_seen_at < LONGEST_WAIT
-        if (
-            self._topic != STOP_TOPIC.default
-            or may_yet_speak
-            or now - self._born_at < DISCOVERY_TIME
-        ):
-            return Status(
-                State.WAITING, Cause.NO_STOP_SIGNAL, f"nothing heard on '{self._topic}' yet"
-            )
+        is_wired = self._topic != STOP_TOPIC.default
+        if is_wired or may_yet_speak or now - self._born_at < DISCOVERY_TIME:
+            reason = f"nothing heard on '{self._topic}' yet"
+            return Status(State.WAITING, Cause.NO_STOP_SIGNAL, reason)
         return None
 
     def _on_signal(self, message: Bool) -> None:
