@@ -76,7 +76,7 @@ def _open_sockets() -> set[tuple[int, str]]:
 def _no_room_for_shared_memory() -> Iterator[None]:
     """Fast DDS does without if it cannot make its segment, as where /dev/shm is full."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with _without_its_complaints():
+    with _without_its_complaints(1), _without_its_complaints(2):  # it varies with the release
         if not 0 <= limits[0] < _SEGMENT_BYTES:
             resource.setrlimit(resource.RLIMIT_FSIZE, (_SEGMENT_BYTES - 1, limits[1]))
         try:
@@ -86,14 +86,14 @@ def _no_room_for_shared_memory() -> Iterator[None]:
 
 
 @contextmanager
-def _without_its_complaints() -> Iterator[None]:
+def _without_its_complaints(stream: int) -> Iterator[None]:
     """Fast DDS prints three errors about the segment, and leaves an empty file of that name."""
-    with tempfile.TemporaryFile() as printed, open(os.dup(1), "wb") as output:
-        os.dup2(printed.fileno(), 1)
+    with tempfile.TemporaryFile() as printed, open(os.dup(stream), "wb") as output:
+        os.dup2(printed.fileno(), stream)
         try:
             yield
         finally:
-            os.dup2(output.fileno(), 1)
+            os.dup2(output.fileno(), stream)
             printed.seek(0)
             for line in printed:
                 if not (complaint := _EXPECTED_COMPLAINT.search(line)):
