@@ -1,7 +1,7 @@
 """The errors that bad input raises, and the wording that they share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 _MOST_NAMES_LISTED = 20
@@ -42,6 +42,12 @@ class Refusals(Counter[str]):
         """The counts under the names that diagnostics give them."""
         counts = {f"refused {cause}": count for cause, count in dict(self).items()}
         return {"refused": sum(counts.values()), "last refusal": self.last or "none", **counts}
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

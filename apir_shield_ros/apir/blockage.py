@@ -26,6 +26,7 @@ class Blockage:
         """New limits and timeouts."""
         self._settings, limits = settings, settings.limits
         self._windows = limits.max_tracking_error
+        self._has_windows = bool(np.isfinite(self._windows).any())
         self._progress = np.minimum(
             _PROGRESS * self._windows, _LONGEST_PROGRESS * (limits.upper - limits.lower)
         )
@@ -43,7 +44,7 @@ class Blockage:
 
     def watch(self, now: int) -> None:
         """Count from now on, unless it does so already or there is no window."""
-        if self.next_check == FOREVER and np.isfinite(self._windows).any():
+        if self.next_check == FOREVER and self._has_windows:
             self._checked, self.next_check = now, now + CHECK_PERIOD
 
     def has_left(self, output: Floats, measured: Floats) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from apir_shield_ros.apir.settings import Settings
+from apir_shield_ros.errors import listed
 
 # The makers' usual words, and the abbreviations of ANYmal, Solo and Spot.
 _LEG_JOINT = re.compile(
@@ -36,6 +37,5 @@ def leg_notes(settings: Settings) -> Iterator[str]:
     for key, (lowest, why) in _LOWEST.items():
         values = settings.apir.p2 if key == "p2" else getattr(settings.limits, key)
         if len(low := np.flatnonzero(legs & (values < lowest))):
-            names = ", ".join(settings.joints[index] for index in low[:_MOST_NAMED])
-            more = f" and {len(low) - _MOST_NAMED} more" if len(low) > _MOST_NAMED else ""
-            yield f"  note: {key} is as low as {values[low].min():g} for {names}{more}, {why}"
+            names = listed([settings.joints[index] for index in low], _MOST_NAMED)
+            yield f"  note: {key} is as low as {values[low].min():g} for {names}, {why}"

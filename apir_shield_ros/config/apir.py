@@ -52,7 +52,6 @@ def apir_settings(values: Values) -> Settings:
     """The settings that flat parameters describe, or a ConfigError that names joint and key."""
     values = apir_schema(values).validate(values)
     joints, modes, interface = values["joints"], values.get("modes", ()), _interface(values)
-    _refuse_other_interfaces_keys(values)
     _check_keys(values)
     for key in ("command_timeout", "measurement_timeout", "mode_timeout"):
         needed = {"measurement_timeout": interface.holds, "mode_timeout": bool(modes)}
@@ -153,7 +152,8 @@ def _column(values: Values, own_key: str, shared_key: str, default: Any) -> Floa
     return np.array([values.get(head + joint + tail, other) for joint, other in pairs], float)
 
 
-def _refuse_other_interfaces_keys(values: Values) -> None:
+def _check_keys(values: Values) -> None:
+    """Refuse a joint's key that is missing, or that its interface would ignore."""
     interface = _interface(values)
     for key in dict.fromkeys(name.rpartition(".")[2] for name in values):
         users = [each.name for each in interfaces.BY_NAME.values() if _has_key(each, key)]
@@ -162,11 +162,6 @@ def _refuse_other_interfaces_keys(values: Values) -> None:
             raise ConfigError(
                 f"{name} is for {' or '.join(users)} joints, but interface is {interface.name}"
             )
-
-
-def _check_keys(values: Values) -> None:
-    """Refuse a key that is missing."""
-    interface = _interface(values)
     for parameter in described.GENERAL_PARAMETERS:
         name = parameter.name
         if name.startswith("mode_") and "modes" not in values and values[name] != parameter.default:

@@ -1,6 +1,6 @@
 """What a user should hear about valid parameters: keys without effect, and limits that widen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from apir_shield_ros.config.apir import apir_schema
 from apir_shield_ros.config.apir_parameters import JOINT_PARAMETERS, PROFILE_KEYS
 from apir_shield_ros.config.schema import Values
 from apir_shield_ros.config.shield import SCHEMA as SHIELD_SCHEMA
+from apir_shield_ros.errors import listed
 from apir_shield_ros.messages.adapters import BY_TYPE
 from apir_shield_ros.messages.types import FLOAT32_ARRAY, FLOAT64_ARRAY, TRAJECTORY
 
@@ -31,7 +32,7 @@ def shield_notes(stated: Values) -> list[str]:
         idle.append((["seed"], "selection is argmax"))
     if values["input.type"] not in (FLOAT64_ARRAY, FLOAT32_ARRAY):
         idle.append((["input.values"], "input.type is not an array"))
-    return _worded(stated, iter(idle))
+    return _worded(stated, idle)
 
 
 def widened(old: Settings, new: Settings) -> list[str]:
@@ -52,7 +53,7 @@ def _wider(joints: tuple[str, ...], old: Limits, new: Limits) -> Iterator[str]:
             is_wider &= (before != getattr(old, leader)) | (after != getattr(new, leader))
         if len(found := np.flatnonzero(is_wider)):
             spans = [f"'{joints[i]}' from {before[i]:g} to {after[i]:g}" for i in found]
-            yield f"{name} of {_listed(spans)}"
+            yield f"{name} of {listed(spans, _MOST_NAMED)}"
 
 
 def _idle_apir_keys(stated: Values, values: Values) -> Iterator[tuple[list[str], str]]:
@@ -84,24 +85,17 @@ def _idle_apir_keys(stated: Values, values: Values) -> Iterator[tuple[list[str],
         if not BY_TYPE[kind].is_stamped:
             yield ["output.frame_id"], "the output has no header"
     groups = [("", "limits.", [parameter.name for parameter in JOINT_PARAMETERS])]
-    groups += [
-        (f"profiles.{mode}.",) * 2 + (list(PROFILE_KEYS),) for mode in values.get("modes", ())
-    ]
+    for mode in values.get("modes", ()):
+        groups.append((f"profiles.{mode}.", f"profiles.{mode}.", list(PROFILE_KEYS)))
     for shared_prefix, own_prefix, keys in groups:
         overridden = [k for k in keys if all(f"{own_prefix}{j}.{k}" in stated for j in joints)]
         yield [shared_prefix + key for key in overridden], "every joint states its own"
 
 
-def _worded(stated: Values, idle: Iterator[tuple[list[str], str]]) -> list[str]:
+def _worded(stated: Values, idle: Iterable[tuple[list[str], str]]) -> list[str]:
     notes = []
     for names, why in idle:
         if found := [name for name in names if name in stated]:
-            notes.append(
-                f"{_listed(found)} {'have' if found[1:] else 'has'} no effect, since {why}"
-            )
+            verb = "have" if found[1:] else "has"
+            notes.append(f"{listed(found, _MOST_NAMED)} {verb} no effect, since {why}")
     return notes
-
-
-def _listed(items: list[str]) -> str:
-    more = f" and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(items[:_MOST_NAMED]) + more
